@@ -70,7 +70,9 @@ type timelineBuilder struct {
 }
 
 func (o *coordOrder) timeline() ([]coordEvent, *finding) {
-	b := &timelineBuilder{events: make([]coordEvent, 0, len(o.ops)), changes: map[nodeAt]int{}, writers: map[int64]*CoordOp{}}
+	b := &timelineBuilder{
+		events: make([]coordEvent, 0, len(o.ops)*5/4), changes: make(map[nodeAt]int, len(o.ops)/2), writers: make(map[int64]*CoordOp, len(o.ops)/2),
+	}
 	for _, op := range o.ops {
 		if found := b.addOp(op, o.zxid(op), o.resolved[op].by); found != nil {
 			return nil, found
@@ -150,9 +152,8 @@ func (b *timelineBuilder) sorted() []coordEvent {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, func(i, j int) int {
-		return cmp.Or(cmp.Compare(place(&b.events[i]), place(&b.events[j])), cmp.Compare(i, j))
-	})
+	// They are nearly in order already, which suits a stable sort.
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(place(&b.events[i]), place(&b.events[j])) })
 	events := make([]coordEvent, len(order))
 	deadline := Never
 	for i, from := range slices.Backward(order) {

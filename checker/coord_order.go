@@ -27,7 +27,7 @@ type coordWrite struct {
 
 func newCoordOrder(ops []*CoordOp) (*coordOrder, *finding) {
 	order := &coordOrder{ops: ops, resolved: map[*CoordOp]sighting{}}
-	writes := map[string]coordWrite{}
+	writes := make(map[string]coordWrite, len(ops)*2/3)
 	for _, op := range ops {
 		for i := range op.Steps {
 			if step := &op.Steps[i]; (step.Kind == CoordCreate || step.Kind == CoordSet) && step.Value != "" {

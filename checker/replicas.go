@@ -22,9 +22,14 @@ type Replicas struct {
 	// history[0] is the initial state. Each later one has what its transaction changed.
 	history  []committed
 	versions map[string][]itemVersion
-	position map[string]int64 // each replica's zxid
+	position map[string]*replicaPosition
 	examined int
 	found    *finding
+}
+
+type replicaPosition struct {
+	zxid  int64
+	index int // in history, or -1 if that zxid is not there
 }
 
 type committed struct {
@@ -67,13 +72,14 @@ func (r *Replicas) extend(next committed) {
 		next.items = r.history[len(r.history)-1].items
 	}
 	for _, item := range next.changed {
-		if r.at(item.Key, next.zxid).fingerprint != 0 {
+		versions := r.versions[item.Key]
+		if len(versions) > 0 && versions[len(versions)-1].fingerprint != 0 {
 			next.items--
 		}
 		if item.Fingerprint != 0 {
 			next.items++
 		}
-		r.versions[item.Key] = append(r.versions[item.Key], itemVersion{next.zxid, item.Fingerprint})
+		r.versions[item.Key] = append(versions, itemVersion{next.zxid, item.Fingerprint})
 	}
 	r.history = append(r.history, next)
 }
@@ -81,11 +87,11 @@ func (r *Replicas) extend(next committed) {
 // Applied records that a replica went from one zxid to the next, with the new state of what changed.
 func (r *Replicas) Applied(replica string, previous, zxid int64, changed []Item) {
 	r.examined++
-	i, known := r.index(previous)
-	switch {
+	stood := r.positionOf(replica)
+	switch i := stood.index; {
 	case r.found != nil:
-	case !known || previous != r.position[replica] || zxid <= previous:
-		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, r.position[replica]))
+	case i < 0 || previous != stood.zxid || zxid <= previous:
+		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, stood.zxid))
 	case i == len(r.history)-1:
 		r.extend(committed{zxid: zxid, by: replica, changed: slices.Clone(changed)})
 	case r.history[i+1].zxid != zxid || !slices.Equal(r.history[i+1].changed, changed):
@@ -94,23 +100,35 @@ func (r *Replicas) Applied(replica string, previous, zxid int64, changed []Item)
 			describeCommit(first.by, first.zxid, first.changed), describeCommit(replica, zxid, changed))
 	}
 	if r.found == nil {
-		r.position[replica] = zxid
+		*stood = replicaPosition{zxid, stood.index + 1}
 	}
+}
+
+// positionOf starts a replica that has not shown its state at zxid zero.
+func (r *Replicas) positionOf(replica string) *replicaPosition {
+	p := r.position[replica]
+	if p == nil {
+		p = &replicaPosition{index: -1}
+		if i, known := r.index(0); known {
+			p.index, r.position[replica] = i, p
+		}
+	}
+	return p
 }
 
 // State records a replica's whole state. The first call gives the initial one.
 func (r *Replicas) State(replica string, zxid int64, items []Item) {
 	r.examined++
 	if r.history == nil {
-		r.versions, r.position = map[string][]itemVersion{}, map[string]int64{}
+		r.versions, r.position = map[string][]itemVersion{}, map[string]*replicaPosition{}
 		r.extend(committed{zxid: zxid, by: replica, changed: slices.Clone(items)})
 	}
-	r.position[replica] = zxid
 	i, known := r.index(zxid)
 	if !known {
 		r.report(violation("%s rebuilt a state at zxid %#x, which was never committed.", replica, zxid))
 		return
 	}
+	r.position[replica] = &replicaPosition{zxid, i}
 	for _, item := range items {
 		if r.at(item.Key, zxid).fingerprint != item.Fingerprint {
 			r.reportDifference(replica, zxid, item.Key, "has the wrong state of")

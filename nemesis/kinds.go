@@ -120,10 +120,11 @@ func (f *Fault) Destroys() bool {
 // Removes reports whether the fault's victims never come back.
 func (f *Fault) Removes() bool { return f.Mode == modeGone || f.Mode == modeRetire }
 
+var allKinds = Kinds()
+
 func findKind(name string) *Kind {
-	kinds := Kinds()
-	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
-		return &kinds[i]
+	if i := slices.IndexFunc(allKinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return &allKinds[i]
 	}
 	return nil
 }

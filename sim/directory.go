@@ -28,7 +28,7 @@ type dirChange struct {
 }
 
 func (c dirChange) applyTo(names map[string]dirEntry) {
-	if names[c.remove] == c.entry {
+	if c.remove != "" && names[c.remove] == c.entry {
 		delete(names, c.remove)
 	}
 	if c.add != "" {
@@ -46,13 +46,23 @@ func (d *directory) change(c dirChange) {
 }
 
 func (d *directory) flush(upTo int, deleted func(*inode)) {
-	for ; d.flushed < upTo; d.flushed++ {
-		if c := d.unsynced[0]; c.add == "" && c.entry.file != nil {
+	count := max(upTo-d.flushed, 0)
+	for _, c := range d.unsynced[:count] {
+		if c.add == "" && c.entry.file != nil {
 			deleted(c.entry.file)
 		}
-		d.unsynced[0].applyTo(d.durable)
-		d.unsynced = d.unsynced[1:]
+		c.applyTo(d.durable)
 	}
+	d.unsynced, d.flushed = slices.Delete(d.unsynced, 0, count), d.flushed+count
+}
+
+func (d *directory) names() []string {
+	names := make([]string, 0, len(d.cached))
+	for name := range d.cached {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // losePower keeps or loses each unsynced change on its own: POSIX promises no order.
@@ -66,7 +76,7 @@ func (d *directory) losePower(r *rand.Rand) {
 		c.applyTo(d.durable)
 	}
 	d.unsynced, d.cached = nil, maps.Clone(d.durable)
-	for _, name := range slices.Sorted(maps.Keys(d.cached)) {
+	for _, name := range d.names() {
 		if entry := d.cached[name]; entry.dir != nil {
 			entry.dir.losePower(r)
 		} else {

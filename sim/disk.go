@@ -3,10 +3,8 @@ package sim
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -121,34 +119,32 @@ func pathError(op, name string, err error) error {
 }
 
 func (m mount) directory(name string) (*directory, error) {
-	if !m.process.alive {
-		return nil, errDead
+	if name == "." && m.process.alive {
+		return m.disk.root, nil
 	}
-	if !fs.ValidPath(name) {
-		return nil, fs.ErrInvalid
+	_, entry, err := m.locate(name)
+	if err == nil && entry.dir == nil {
+		err = fs.ErrNotExist
 	}
-	dir := m.disk.root
-	if name == "." {
-		return dir, nil
-	}
-	for part := range strings.SplitSeq(name, "/") {
-		if dir = dir.cached[part].dir; dir == nil {
-			return nil, fs.ErrNotExist
-		}
-	}
-	return dir, nil
+	return entry.dir, err
 }
 
 // locate finds the directory that holds a name, and what the name stands for there, if anything.
 func (m mount) locate(name string) (*directory, dirEntry, error) {
+	if !m.process.alive {
+		return nil, dirEntry{}, errDead
+	}
 	if !fs.ValidPath(name) || name == "." {
 		return nil, dirEntry{}, fs.ErrInvalid
 	}
-	dir, err := m.directory(path.Dir(name))
-	if err != nil {
-		return nil, dirEntry{}, err
+	for dir := m.disk.root; dir != nil; {
+		part, rest, deeper := strings.Cut(name, "/")
+		if !deeper {
+			return dir, dir.cached[part], nil
+		}
+		dir, name = dir.cached[part].dir, rest
 	}
-	return dir, dir.cached[path.Base(name)], nil
+	return nil, dirEntry{}, fs.ErrNotExist
 }
 
 func (m mount) locateFile(name string) (*directory, dirEntry, error) {
@@ -174,10 +170,11 @@ func (m mount) add(name string, entry dirEntry) error {
 }
 
 func (m mount) Create(name string) (env.File, error) {
-	if err := m.add(name, dirEntry{file: &inode{}}); err != nil {
+	created := &inode{}
+	if err := m.add(name, dirEntry{file: created}); err != nil {
 		return nil, err
 	}
-	return m.Open(name)
+	return m.handle(name, created), nil
 }
 
 func (m mount) Mkdir(name string) error { return m.add(name, dirEntry{dir: newDirectory()}) }
@@ -187,8 +184,12 @@ func (m mount) Open(name string) (env.File, error) {
 	if err != nil {
 		return nil, pathError("open", name, err)
 	}
-	entry.file.handles++
-	return &file{mount: m, name: name, inode: entry.file}, nil
+	return m.handle(name, entry.file), nil
+}
+
+func (m mount) handle(name string, n *inode) *file {
+	n.handles++
+	return &file{mount: m, name: name, inode: n}
 }
 
 func (m mount) List(name string) ([]string, error) {
@@ -196,7 +197,7 @@ func (m mount) List(name string) ([]string, error) {
 	if err != nil {
 		return nil, pathError("list", name, err)
 	}
-	return slices.Sorted(maps.Keys(dir.cached)), nil
+	return dir.names(), nil
 }
 
 func (m mount) Rename(from, to string) error {

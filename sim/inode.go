@@ -13,6 +13,8 @@ const SectorSize = 512
 type inode struct {
 	cached   []byte
 	unsynced []undo
+	// replaced holds the bytes that the undos point to, and is reused once all are settled.
+	replaced []byte
 	handles  int // that are open
 	flushed  int // changes ever settled, so that a sync can name its point
 }
@@ -47,10 +49,16 @@ func (c fileChange) applyTo(content []byte) []byte {
 func (n *inode) apply(c fileChange) {
 	size := len(n.cached)
 	u := undo{offset: c.offset, length: len(c.data), oldSize: size}
-	if c.offset < size && c.data == nil {
+	if len(n.unsynced) == 0 {
+		n.replaced = n.replaced[:0]
+	} else if len(n.replaced) > SectorSize {
+		n.replaced = nil // a file that is never all synced must not keep all that it ever held
+	}
+	if start := len(n.replaced); c.offset < size && c.data == nil {
 		u.overwritten = slices.Clone(n.cached[c.offset:])
 	} else if c.offset < size {
-		u.overwritten = slices.Clone(n.cached[c.offset:min(size, c.offset+len(c.data))])
+		n.replaced = append(n.replaced, n.cached[c.offset:min(size, c.offset+len(c.data))]...)
+		u.overwritten = n.replaced[start:]
 	}
 	n.cached, n.unsynced = c.applyTo(n.cached), append(n.unsynced, u)
 }

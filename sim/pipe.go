@@ -40,6 +40,7 @@ type pipe struct {
 	bytes    []byte
 	read     int // bytes before this have arrived
 	lastSend time.Duration
+	few      [2]segment // most connections never have more in flight
 
 	stalled    bool
 	senderLost bool // it lost power, so nothing is retransmitted
@@ -47,7 +48,7 @@ type pipe struct {
 
 func (p *pipe) connect(sender, receiver *socket, l *link) {
 	p.event = event{run: p.arrive, node: l.to}
-	p.link, p.sender, p.receiver = l, sender, receiver
+	p.link, p.sender, p.receiver, p.segments = l, sender, receiver, p.few[:0]
 	l.attach(p)
 }
 
@@ -59,6 +60,9 @@ func (p *pipe) finished() bool {
 
 func (p *pipe) sendData(b []byte) {
 	w := p.node.world
+	if p.bytes == nil {
+		p.bytes = make([]byte, 0, 256)
+	}
 	p.bytes = append(p.bytes, b...)
 	last := len(p.segments) - 1
 	if p.inFlight() > 0 && p.lastSend == w.now && p.segments[last].kind == segmentData && chance(p.link.rand, coalescePerMille) {

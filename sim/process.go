@@ -88,7 +88,9 @@ func (p *process) Logf(format string, args ...any) {
 func (p *process) Probe(name string) {
 	if p.alive {
 		p.node.world.probes[name]++
-		p.Logf("probe %s", name)
+		if p.node.world.config.Log != nil {
+			p.Logf("probe %s", name)
+		}
 		for _, fn := range p.node.world.probed {
 			fn(p.node, name)
 		}

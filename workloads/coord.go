@@ -82,8 +82,10 @@ func startCoord(t *squall.Trial, clusters []*cluster) error {
 	t.Check(checkLinearizable, func() checker.Result {
 		synced := map[*checker.CoordOp]bool{}
 		for _, op := range run.ops {
-			// Upstream promises no more of such a read than of any other.
-			synced[op], op.Synced = op.Synced, op.Synced && !c.Coord.LocalSync
+			if op.Synced {
+				// Upstream promises no more of such a read than of any other.
+				synced[op], op.Synced = true, !c.Coord.LocalSync
+			}
 		}
 		t.Count("stale-reads-after-sync", checker.StaleReads(run.ops, synced))
 		return checker.Linearizable(run.ops)

@@ -73,11 +73,13 @@ func (s *session) send(steps ...checker.CoordStep) *checker.CoordOp {
 func (s *session) submit(op *checker.CoordOp) *checker.CoordOp {
 	op.Span, op.Session, op.Connection, op.Privileged = s.recorder.Invoke(s.env.Name()), s.client.Session(), s.connection, s.privileged
 	s.ops = append(s.ops, op)
-	request := toRequest(&op.Steps[0])
-	if len(op.Steps) > 1 {
-		request = proto.Multi()
+	var request proto.Request
+	if len(op.Steps) == 1 {
+		request = toRequest(&op.Steps[0])
+	} else {
+		request = proto.Multi(make([]proto.Request, len(op.Steps))...)
 		for i := range op.Steps {
-			request.Steps = append(request.Steps, toRequest(&op.Steps[i]))
+			request.Steps[i] = toRequest(&op.Steps[i])
 		}
 	}
 	for i := range op.Steps {
@@ -161,6 +163,7 @@ func (s *session) complete(op *checker.CoordOp, response *proto.Response) checke
 		return checker.Fail
 	case proto.NotSent, proto.SessionExpired, proto.SessionMoved:
 		return checker.Fail
+	case proto.OK:
 	default:
 		env.Assert(s.env, answers[response.Code] != checker.NoAnswer, "a sound request was answered with %q", response.Code)
 	}

@@ -48,9 +48,11 @@ func (s *server) observeApplied(previous int64, x *txn, response *proto.Response
 	*fact = Applied{Previous: previous, Zxid: response.Zxid, Changed: fact.Changed[:0], Nodes: fact.Nodes[:0]}
 	for _, event := range events {
 		fact.Changed = append(fact.Changed, s.tree.NodeItem(event.Path))
-		if event.Type != proto.EventChildrenChanged {
+		if event.Type == proto.EventCreated {
 			stat, _ := s.tree.Stat(event.Path)
 			fact.Nodes = append(fact.Nodes, NodeChange{event.Event, stat.EphemeralOwner})
+		} else if event.Type != proto.EventChildrenChanged {
+			fact.Nodes = append(fact.Nodes, NodeChange{Event: event.Event})
 		}
 	}
 	if response.Code == proto.OK {

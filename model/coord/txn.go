@@ -29,7 +29,7 @@ type txn struct {
 }
 
 func (s *server) submit(x *txn) {
-	e := &wire.Encoder{Buf: make([]byte, 0, 96+len(x.body))}
+	e := &wire.Encoder{Buf: make([]byte, 0, 32+len(x.identities)+len(x.body))}
 	e.Int32(int32(x.op))
 	e.Int64(x.session)
 	e.Int64(x.conn)

@@ -50,16 +50,20 @@ func (w watchTable) fire(event tree.Event) {
 	if len(w) == 0 {
 		return
 	}
-	told := map[*conn]bool{}
+	var told map[*conn]bool
 	event.VisitTriggered(func(path string, kinds proto.WatchKinds) {
-		for _, c := range w[path] {
+		watchers := w[path]
+		for _, c := range watchers {
 			if c.watched[path]&kinds != 0 && !told[c] && event.VisibleTo(c.identities) {
+				if told == nil {
+					told = map[*conn]bool{}
+				}
 				told[c] = true
 				c.notify(event.Event)
 			}
 			c.unwatch(path, kinds&proto.OneShotWatches)
 		}
-		if w[path] != nil {
+		if watchers != nil {
 			w.prune(path)
 		}
 	})

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/squall/squall/model/bugs"
 	"github.com/squall/squall/model/ledger/bookie"
@@ -133,7 +132,8 @@ func (r *Reader) readWindow(t env.Task, first int64, into [][]byte) bool {
 // replicas lists the bookies that may hold an entry, those that failed lately last.
 func (r *Reader) replicas(entry int64) []bookie.Cookie {
 	ensemble := r.meta.ensembleOf(entry)
-	var sound, suspect []bookie.Cookie
+	var suspect []bookie.Cookie
+	sound := make([]bookie.Cookie, 0, r.meta.quorum.Write)
 	for i := range int64(r.meta.quorum.Write) {
 		if b := ensemble[(entry+i)%int64(len(ensemble))]; r.client.suspect(b) {
 			suspect = append(suspect, b)
@@ -141,7 +141,7 @@ func (r *Reader) replicas(entry int64) []bookie.Cookie {
 			sound = append(sound, b)
 		}
 	}
-	return slices.Concat(sound, suspect)
+	return append(sound, suspect...)
 }
 
 func (r *Reader) readFrom(replicas []bookie.Cookie, entry int64, done func(payload []byte, found bool)) {

@@ -18,6 +18,8 @@ type bookieConn struct {
 	timer  env.Timer
 	timing bool
 
+	response bookie.Response // reused, since callers may not keep it
+
 	calls   wire.Queue[bookieCall] // by id; answered ones stay until they reach the front
 	firstID int64
 }
@@ -73,7 +75,8 @@ func (b *bookieConn) Frame(frame []byte) error {
 		b.calls.Pop()
 		b.firstID++
 	}
-	b.finish(call, &response)
+	b.response = response
+	b.finish(call, &b.response)
 	return nil
 }
 

@@ -153,7 +153,9 @@ func (d *Decoder) Bytes() []byte { return slices.Clone(d.View()) }
 // Text reads a string.
 func (d *Decoder) Text() string { return string(d.View()) }
 
-// Texts reads a list of strings.
+// Texts reads a list of strings. Inlined, the generic call would move its caller's Decoder to the heap.
+//
+//go:noinline
 func (d *Decoder) Texts() []string { return List(d, 4, (*Decoder).Text) }
 
 // List reads a count and that many items, each of at least itemSize bytes. An empty list is nil.

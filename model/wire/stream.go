@@ -62,6 +62,9 @@ func Accept(conn env.Conn, limit int, h Handler) *Stream {
 
 // Begin starts a frame. Encode its content, then call Send.
 func (s *Stream) Begin() *Encoder {
+	if s.out.Buf == nil {
+		s.out.Buf = make([]byte, 0, 128)
+	}
 	s.out.Buf = append(s.out.Buf[:0], 0, 0, 0, 0)
 	return &s.out
 }

@@ -26,16 +26,18 @@ func Sleep(t Task, d time.Duration) {
 // Await turns a callback into a blocking call: it runs start, and returns the
 // value that is passed to done.
 func Await[T any](t Task, start func(done func(T))) T {
-	var result T
-	finished := false
+	var call struct { // one allocation for both
+		result   T
+		finished bool
+	}
 	start(func(value T) {
-		result, finished = value, true
+		call.result, call.finished = value, true
 		t.Wake()
 	})
-	for !finished {
+	for !call.finished {
 		t.Park()
 	}
-	return result
+	return call.result
 }
 
 // Cond lets tasks wait for state that handlers or other tasks change. The zero value is ready.

@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"encoding/base64"
 	"strings"
@@ -70,8 +71,20 @@ type ACL struct {
 // OpenACL lets anyone do anything.
 func OpenACL() []ACL { return []ACL{{PermAll, Anyone()}} }
 
+// encodedOpenACL is how nearly every list reads, so it is spared the field-by-field codec.
+const encodedOpenACL = "\x00\x00\x00\x01\x00\x00\x00\x1f\x00\x00\x00\x05world\x00\x00\x00\x06anyone"
+
+// IsOpen reports whether a list is OpenACL.
+func IsOpen(list []ACL) bool {
+	return len(list) == 1 && list[0].Perms == PermAll && list[0].Scheme == SchemeWorld && list[0].ID == "anyone"
+}
+
 // EncodeACLs appends a list.
 func EncodeACLs(e *wire.Encoder, list []ACL) {
+	if IsOpen(list) {
+		e.Buf = append(e.Buf, encodedOpenACL...)
+		return
+	}
 	e.Count(len(list))
 	for _, acl := range list {
 		e.Int32(int32(acl.Perms))
@@ -81,5 +94,9 @@ func EncodeACLs(e *wire.Encoder, list []ACL) {
 
 // DecodeACLs reads a list.
 func DecodeACLs(d *wire.Decoder) []ACL {
+	if bytes.HasPrefix(d.Rest(), []byte(encodedOpenACL)) {
+		d.Take(len(encodedOpenACL))
+		return OpenACL()
+	}
 	return wire.List(d, 12, func(d *wire.Decoder) ACL { return ACL{Perms(d.Int32()), DecodeIdentity(d)} })
 }

@@ -158,9 +158,17 @@ func (r *Request) decodeSteps(d *wire.Decoder) error {
 		if err := step.Decode(d); err != nil {
 			return err
 		}
-		r.Steps = append(r.Steps, step)
+		r.Steps = appendStep(r.Steps, step)
 	}
 	return d.Err()
+}
+
+// appendStep starts with room for two, since few multis have only one.
+func appendStep[T Request | Response](steps []T, step T) []T {
+	if steps == nil {
+		steps = make([]T, 0, 2)
+	}
+	return append(steps, step)
 }
 
 // stepHeader comes before each step of a multi, and of its reply.

@@ -135,7 +135,7 @@ func (r *Response) decodeSteps(d *wire.Decoder) {
 		}
 		step := Response{Op: h.op}
 		step.decodeBody(d)
-		r.Steps = append(r.Steps, step)
+		r.Steps = appendStep(r.Steps, step)
 		if r.Code == OK {
 			r.Code = step.Code
 		}

@@ -145,7 +145,9 @@ type Stat struct {
 }
 
 // Encode appends the Stat.
-func (s *Stat) Encode(e *wire.Encoder) {
+func (s *Stat) Encode(to *wire.Encoder) {
+	// A copy on the stack saves a write barrier for each field, and snapshots are mostly Stats.
+	e := wire.Encoder{Buf: to.Buf}
 	e.Int64(s.Czxid)
 	e.Int64(s.Mzxid)
 	e.Int64(s.Ctime)
@@ -157,6 +159,7 @@ func (s *Stat) Encode(e *wire.Encoder) {
 	e.Int32(s.DataLength)
 	e.Int32(s.NumChildren)
 	e.Int64(s.Pzxid)
+	*to = e
 }
 
 // DecodeStat reads a Stat.

@@ -10,6 +10,9 @@ import (
 
 // permits reports whether the list grants any of the permissions to one of the identities.
 func permits(list []proto.ACL, anyOf proto.Perms, identities []proto.Identity) bool {
+	if proto.IsOpen(list) {
+		return true
+	}
 	for _, acl := range list {
 		if acl.Perms&anyOf == 0 {
 			continue
@@ -42,6 +45,9 @@ func parseNetwork(id string) (netip.Prefix, error) {
 // resolveACL validates a list for storing. It drops repeats, and replaces the
 // "auth" scheme by the identities that the caller has proved.
 func resolveACL(list []proto.ACL, identities []proto.Identity) (resolved []proto.ACL, valid bool) {
+	if proto.IsOpen(list) {
+		return list, true
+	}
 	seen := map[proto.ACL]bool{}
 	for _, acl := range list {
 		if seen[acl] {

@@ -1,6 +1,12 @@
 package tree
 
-import "strconv"
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+
+	"github.com/squall/squall/model/coord/proto"
+)
 
 // Item is one node or session, reduced to a number that changes with any of its
 // fields. It is computed apart from the snapshot, so a field that snapshots lose shows up.
@@ -10,56 +16,60 @@ type Item struct {
 	Fingerprint uint64
 }
 
-// fingerprint is FNV-1a, over words as well as bytes.
+// fingerprint is a running hash of words. Each step is a bijection, so a change to any one word shows.
 type fingerprint uint64
 
-func (f *fingerprint) add(words ...int64) {
-	for _, word := range words {
-		*f = (*f ^ fingerprint(word)) * 0x100000001b3
-	}
+func (f fingerprint) with(word int64) fingerprint {
+	return fingerprint(bits.RotateLeft64((uint64(f)^uint64(word))*0x9e3779b97f4a7c15, 29))
 }
 
-func addText[T string | []byte](f *fingerprint, text T) {
-	f.add(int64(len(text)))
-	for i := range len(text) {
-		f.add(int64(text[i]))
-	}
-}
+func (f fingerprint) withPair(a, b int32) fingerprint { return f.with(int64(a)<<32 | int64(uint32(b))) }
 
-func (f *fingerprint) addFlag(on bool) {
+func (f fingerprint) withFlag(on bool) fingerprint {
 	if on {
-		f.add(1)
+		return f.with(1)
 	}
+	return f.with(0)
+}
+
+func (f fingerprint) withBytes(b []byte) fingerprint {
+	for f = f.with(int64(len(b))); len(b) >= 8; b = b[8:] {
+		f = f.with(int64(binary.BigEndian.Uint64(b)))
+	}
+	var rest int64
+	for _, c := range b {
+		rest = rest<<8 | int64(c)
+	}
+	return f.with(rest)
 }
 
 // NodeItem describes the node at a path.
 func (t *Tree) NodeItem(path string) Item {
-	n := t.nodes[path]
-	if n == nil {
-		return Item{Key: path}
+	if n := t.nodes[path]; n != nil {
+		return n.item()
 	}
-	f, s := fingerprint(1), n.publicStat()
-	f.add(s.Czxid, s.Mzxid, s.Pzxid, s.Ctime, s.Mtime, s.EphemeralOwner)
-	f.add(int64(s.Version), int64(s.Cversion), int64(s.Aversion), int64(s.NumChildren))
-	f.addFlag(n.container)
-	addText(&f, n.data)
-	f.addFlag(n.data == nil)
-	for _, acl := range n.acl {
-		f.add(int64(acl.Perms))
-		addText(&f, acl.Scheme)
-		addText(&f, acl.ID)
+	return Item{Key: path}
+}
+
+func (n *node) item() Item {
+	s := &n.stat
+	f := fingerprint(1).with(s.Czxid).with(s.Mzxid).with(s.Pzxid).with(s.Ctime).with(s.Mtime).with(s.EphemeralOwner).
+		withPair(s.Version, s.Cversion).withPair(s.Aversion, int32(len(n.children))).
+		withFlag(n.container).withFlag(n.data == nil).withBytes(n.data)
+	if !proto.IsOpen(n.acl) {
+		f = f.with(int64(len(n.acl)))
+		for _, acl := range n.acl {
+			f = f.with(int64(acl.Perms)).withBytes([]byte(acl.Scheme)).withBytes([]byte(acl.ID))
+		}
 	}
-	return Item{path, uint64(f)<<1 | 1}
+	return Item{n.path, max(uint64(f), 1)}
 }
 
 // SessionItem describes a session.
 func (t *Tree) SessionItem(id int64) Item {
 	item := Item{Key: "session 0x" + strconv.FormatInt(id, 16)}
 	if s := t.Session(id); s != nil {
-		f := fingerprint(1)
-		f.add(int64(s.Timeout), s.Connection)
-		addText(&f, s.Password)
-		item.Fingerprint = uint64(f)<<1 | 1
+		item.Fingerprint = max(uint64(fingerprint(1).with(int64(s.Timeout)).with(s.Connection).withBytes(s.Password)), 1)
 	}
 	return item
 }
@@ -67,7 +77,7 @@ func (t *Tree) SessionItem(id int64) Item {
 // Items describes every node and session.
 func (t *Tree) Items() []Item {
 	items := make([]Item, 0, len(t.nodes)+len(t.sessions))
-	walk(t.nodes["/"], func(n *node) { items = append(items, t.NodeItem(n.path)) })
+	walk(t.nodes["/"], func(n *node) { items = append(items, n.item()) })
 	for _, s := range t.sessions {
 		items = append(items, t.SessionItem(s.ID))
 	}

@@ -35,7 +35,9 @@ func Restore(snapshot []byte) (*Tree, error) {
 	for range d.Count(28) {
 		t.OpenSession(&Session{ID: d.Int64(), Timeout: time.Duration(d.Int64()), Password: d.Bytes(), Connection: d.Int64()})
 	}
-	for range d.Count(81) {
+	count := d.Count(81)
+	t.nodes = make(map[string]*node, count)
+	for range count {
 		n := &node{path: d.Text(), data: d.Bytes(), acl: proto.DecodeACLs(d), container: d.Bool(), stat: proto.DecodeStat(d)}
 		if !t.canAttach(n) {
 			return nil, fmt.Errorf("snapshot: node %q: %w", n.path, wire.ErrMalformed)

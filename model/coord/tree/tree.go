@@ -60,8 +60,8 @@ type Tree struct {
 	sessions   []*Session // by id
 	containers map[string]*node
 	events     []Event
-	// undo takes back the steps of a multi, last first. It is nil outside one.
-	undo []func()
+	inMulti    bool
+	undo       []undoStep
 }
 
 // reservedPaths exist from the start, as in ZooKeeper, and cannot be deleted.

@@ -10,7 +10,7 @@ import (
 )
 
 // Write runs create, delete, setData, setACL or multi, and keeps the request's
-// Data. Where several errors apply, the order of the tests is ZooKeeper's.
+// Data and ACL. Where several errors apply, the order of the tests is ZooKeeper's.
 func (t *Tree) Write(c *Caller, r *proto.Request) proto.Response {
 	response := proto.Response{Op: r.Op}
 	var n *node
@@ -72,7 +72,7 @@ func (t *Tree) create(c *Caller, r *proto.Request) (*node, proto.Code) {
 	}
 	path := r.Path
 	if r.Mode.IsSequential() {
-		path = fmt.Sprintf("%s%010d", path, parent.stat.Cversion)
+		path = fmt.Sprintf("%s%010d", r.Path, parent.stat.Cversion)
 	}
 	switch {
 	case !proto.ValidPath(path):
@@ -89,8 +89,8 @@ func (t *Tree) create(c *Caller, r *proto.Request) (*node, proto.Code) {
 	if r.Mode.IsEphemeral() {
 		n.stat.EphemeralOwner = c.Session
 	}
-	t.remember(parent)
-	t.onUndo(func() { t.detach(n) })
+	t.remember(parent, changed)
+	t.remember(n, attached)
 	t.attach(n)
 	parent.stat.Cversion++
 	t.childrenChanged(n, proto.EventCreated, c.Zxid)
@@ -118,8 +118,8 @@ func (t *Tree) delete(c *Caller, r *proto.Request) proto.Code {
 }
 
 func (t *Tree) remove(n *node, zxid int64) {
-	t.remember(n.parent)
-	t.onUndo(func() { t.attach(n) })
+	t.remember(n.parent, changed)
+	t.remember(n, detached)
 	t.detach(n)
 	t.childrenChanged(n, proto.EventDeleted, zxid)
 }
@@ -158,7 +158,7 @@ func (t *Tree) claim(c *Caller, r *proto.Request, needed proto.Perms) (*node, pr
 func (t *Tree) setData(c *Caller, r *proto.Request) (*node, proto.Code) {
 	n, code := t.claim(c, r, proto.PermWrite)
 	if code == proto.OK {
-		t.remember(n)
+		t.remember(n, changed)
 		n.data, n.stat.Mzxid, n.stat.Mtime = r.Data, c.Zxid, c.Time
 		n.stat.Version++
 		t.announce(proto.EventDataChanged, n)
@@ -177,55 +177,6 @@ func (t *Tree) setACL(c *Caller, r *proto.Request) (*node, proto.Code) {
 		n.stat.Aversion++
 	}
 	return n, code
-}
-
-func (t *Tree) multi(c *Caller, steps []proto.Request) ([]proto.Response, proto.Code) {
-	results := make([]proto.Response, len(steps))
-	eventsBefore := len(t.events)
-	t.undo = []func(){}
-	defer func() { t.undo = nil }()
-	for i := range steps {
-		results[i] = t.Write(c, &steps[i])
-		if code := results[i].Code; code != proto.OK {
-			for _, undo := range slices.Backward(t.undo) {
-				undo()
-			}
-			t.events = t.events[:eventsBefore]
-			return failedSteps(results, i, code), code
-		}
-		// Inside a multi only a container's creation is answered with a Stat.
-		if steps[i].Mode == proto.Container {
-			results[i].Op = proto.OpCreate2
-		} else if steps[i].Op == proto.OpCreate2 || steps[i].Op == proto.OpCreateContainer {
-			results[i].Op = proto.OpCreate
-		}
-	}
-	return results, proto.OK
-}
-
-func failedSteps(results []proto.Response, failed int, code proto.Code) []proto.Response {
-	for i := range results {
-		results[i] = proto.Response{Op: proto.OpError}
-		if i > failed {
-			results[i].Code = proto.RuntimeInconsistency
-		}
-	}
-	results[failed].Code = code
-	return results
-}
-
-func (t *Tree) onUndo(undo func()) {
-	if t.undo != nil {
-		t.undo = append(t.undo, undo)
-	}
-}
-
-// remember lets a multi restore a node's content and Stat.
-func (t *Tree) remember(n *node) {
-	if t.undo != nil {
-		data, stat := n.data, n.stat
-		t.onUndo(func() { n.data, n.stat = data, stat })
-	}
 }
 
 func (n *node) spent() bool { return len(n.children) == 0 && n.stat.Cversion > 0 }

@@ -19,6 +19,7 @@ type history struct {
 	// baseIndex is the log index of txns[0].
 	baseIndex int64
 	txns      []transaction
+	room      []transaction // the array behind txns
 	// applied counts the txns that are committed and that the state machine has.
 	applied int
 }
@@ -38,6 +39,18 @@ func (h *history) committed() Zxid { return h.zxidAfter(h.applied) }
 func (h *history) countUpTo(zxid Zxid) int {
 	n, _ := slices.BinarySearchFunc(h.txns, zxid+1, func(t transaction, z Zxid) int { return cmp.Compare(t.zxid, z) })
 	return n
+}
+
+// push reuses the room that forget has left, once that is as much as the txns take.
+func (h *history) push(txn transaction) {
+	if n := len(h.txns); n == cap(h.txns) {
+		if len(h.room) < 2*n+1 {
+			h.room = make([]transaction, 3*n+16)
+		}
+		h.txns = h.room[:copy(h.room, h.txns)]
+		clear(h.room[n:])
+	}
+	h.txns = append(h.txns, txn)
 }
 
 // forget drops the first n txns, which must be applied.

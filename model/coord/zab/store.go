@@ -124,7 +124,7 @@ func (s *store) extend(txns ...transaction) error {
 }
 
 func (s *store) append(txn transaction) {
-	s.txns = append(s.txns, txn)
+	s.push(txn)
 	s.record.Buf = s.record.Buf[:0]
 	s.record.Int64(int64(txn.zxid))
 	s.record.Raw(txn.data)
