@@ -47,12 +47,16 @@ func Generate(r *rand.Rand, cluster Cluster) []Fault {
 	if len(g.kinds) == 0 || len(g.groups) == 0 {
 		return nil
 	}
-	typical := int(cluster.Work / episodeSpacing)
-	for range max(minEpisodes, typical/2+g.rand.IntN(typical+1)) {
-		g.episode()
-	}
-	if g.rand.IntN(2) == 0 {
-		g.storm()
+	if g.rand.IntN(6) == 0 {
+		g.drumbeat()
+	} else {
+		typical := int(cluster.Work / episodeSpacing)
+		for range max(minEpisodes, typical/2+g.rand.IntN(typical+1)) {
+			g.episode()
+		}
+		if g.rand.IntN(2) == 0 {
+			g.storm()
+		}
 	}
 	if g.rand.IntN(2) == 0 {
 		g.addStaying()
@@ -131,11 +135,28 @@ func (g *generator) episode() {
 	}
 }
 
+// outages lists the plan's kinds that take a node away for a time.
+func (g *generator) outages() []*Kind {
+	return slices.DeleteFunc(slices.Clone(g.kinds), func(k *Kind) bool { return k.Name != Crash && k.Name != Partition && k.Name != Pause })
+}
+
+// drumbeat hits a cluster that has settled, again and again. Overlapping faults seldom
+// leave a server in good health when it is cut off, and so able to act on what it wrongly believes.
+func (g *generator) drumbeat() {
+	kinds := append(g.outages(), pick(g.rand, g.kinds))
+	for at := g.scale(longestOutage/32, longestOutage/8); len(g.faults) < minEpisodes || time.Duration(at) < g.cluster.Work; {
+		f := g.draw(pick(g.rand, kinds), pick(g.rand, g.groups), at)
+		f.For = g.scale(longestOutage/8, longestOutage/2)
+		g.faults = append(g.faults, f)
+		at += f.For + g.scale(longestOutage/16, longestOutage/4)
+	}
+}
+
 // storm gives one group no time to recover: each fault waits for the recovery from the
 // last, and they overlap, so that the group is rebuilt again and again from different members.
 func (g *generator) storm() {
 	group, outage := pick(g.rand, g.groups), g.scale(longestOutage/32, longestOutage/4)
-	kinds := slices.DeleteFunc(slices.Clone(g.kinds), func(k *Kind) bool { return k.Name != Crash && k.Name != Partition && k.Name != Pause })
+	kinds := g.outages()
 	if len(kinds) == 0 {
 		return
 	}

@@ -51,8 +51,8 @@ func Kinds() []Kind {
 	plain := []string{""}
 	return []Kind{
 		{
-			Name: Partition, Description: "Links are cut: around nodes or a rack, between layers, as a bridge, one way, or flapping. Clients too.",
-			modes:  []string{modeIsolate, modeSplit, modeSplit, modeLayer, modeLayer, modeLayer, modeRack, modeBridge, modeInbound, modeOutbound, modeFlap},
+			Name: Partition, Description: "Links are cut: around nodes, a rack or a server with one of its clients, between layers, as a bridge, one way, or flapping. Clients too.",
+			modes:  []string{modeIsolate, modeSplit, modeSplit, modeIsland, modeIsland, modeIsland, modeLayer, modeLayer, modeLayer, modeRack, modeBridge, modeInbound, modeOutbound, modeFlap},
 			weight: 16, hitsClients: true, shape: shapePartition, apply: (*Nemesis).partition,
 		},
 		{

@@ -117,6 +117,28 @@ func TestWithoutConsentNothingIsDestroyedOrStays(t *testing.T) {
 	assert.Positive(t, refused)
 }
 
+func TestAnIslandKeepsExactlyOneNodeOfAnotherGroup(t *testing.T) {
+	companions := map[string]bool{}
+	for seed := range uint32(20) {
+		c := newChatter(t, 1)
+		c.RunFor(time.Second / 20) // its connections are open between two rounds
+		nemesis.Start(c.World, nodes, []nemesis.Fault{{
+			ID: 1, Kind: nemesis.Partition, Mode: "island", For: nemesis.Duration(time.Hour), Target: nemesis.Target{Nodes: "coord1", Count: 1, Pick: seed},
+		}}, nemesis.Hooks{})
+		c.RunFor(time.Second)
+		var heard []string
+		for _, node := range nodes[1:] {
+			if c.Now()-c.heard[node.Name+">coord1"] < time.Second/2 {
+				heard = append(heard, node.Name)
+			}
+		}
+		require.Len(t, heard, 1)
+		assert.Greater(t, c.Now()-c.heard[heard[0]+">coord2"], time.Second/2)
+		companions[heard[0]] = true
+	}
+	assert.Equal(t, map[string]bool{"bookie1": true, "bookie2": true, "client": true}, companions)
+}
+
 func TestATriggerHitsTheNodeThatTrippedIt(t *testing.T) {
 	c := newChatter(t, 1)
 	syncs := 0

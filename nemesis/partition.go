@@ -11,6 +11,7 @@ import (
 const (
 	modeIsolate  = "isolate"  // the victims from everyone
 	modeSplit    = "split"    // the victims, and some of the other groups' nodes, from the rest
+	modeIsland   = "island"   // the victim, and one node of another group that is connected to it, from the rest
 	modeLayer    = "layer"    // the victims from one group, which may be their own
 	modeRack     = "rack"     // the victim's rack from the others
 	modeBridge   = "bridge"   // two halves of the victim's group from each other, but not from the victim
@@ -70,13 +71,16 @@ func (n *Nemesis) partition(f *Fault, victims []*sim.Node, r *rand.Rand) func() 
 	}
 	toggle()
 	// One side may learn at once, as behind a firewall that rejects, while the other waits for its time-outs.
-	if told := r.IntN(4); told < 2 {
-		each(func(from, to *sim.Node) {
-			if slices.Contains(near, from) == (told == 0) {
-				n.world.Abort(from, to)
-			}
-		})
+	odds := [][]*sim.Node{near, far, nil, nil}
+	if f.Mode == modeIsland {
+		odds = [][]*sim.Node{far, far, far, nil} // an island matters while it thinks that all is well
 	}
+	told := pick(r, odds)
+	each(func(from, to *sim.Node) {
+		if slices.Contains(told, from) {
+			n.world.Abort(from, to)
+		}
+	})
 	return func() {
 		over = true
 		toggle()
@@ -88,11 +92,17 @@ func (n *Nemesis) sides(f *Fault, victims []*sim.Node, r *rand.Rand) (near, far 
 	if f.Mode != modeBridge {
 		near = slices.Clone(victims)
 	}
+	var companion *sim.Node
+	if f.Mode == modeIsland {
+		if peers := slices.DeleteFunc(victims[0].Peers(), func(peer *sim.Node) bool { return n.groups[peer] == group }); len(peers) > 0 {
+			companion = pick(r, peers)
+		}
+	}
 	for _, node := range n.world.Nodes() {
 		switch {
 		case slices.Contains(victims, node):
 		case f.Mode == modeLayer && n.groups[node] != f.Against, f.Mode == modeBridge && n.groups[node] != group:
-		case f.Mode == modeSplit && n.groups[node] != group && r.IntN(2) == 0,
+		case node == companion, f.Mode == modeSplit && n.groups[node] != group && r.IntN(2) == 0,
 			f.Mode == modeRack && node.Rack() == victims[0].Rack(),
 			f.Mode == modeBridge && len(near) <= len(far):
 			near = append(near, node)

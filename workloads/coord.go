@@ -16,15 +16,16 @@ const sessionPrefix = "session"
 func coordMix() []squall.Mix {
 	return []squall.Mix{
 		{Kind: "set", Weight: 30, Essential: true}, {Kind: "cas", Weight: 14}, {Kind: "delete", Weight: 4}, {Kind: "multi", Weight: 8},
-		{Kind: "get", Weight: 14, Essential: true}, {Kind: "sync-get", Weight: 12, Essential: true}, {Kind: "exists", Weight: 4}, {Kind: "watch", Weight: 8},
-		{Kind: "acl", Weight: 2}, {Kind: "ephemeral", Weight: 8}, {Kind: "enqueue", Weight: 8}, {Kind: "dequeue", Weight: 6}, {Kind: "list", Weight: 4},
+		{Kind: "get", Weight: 14, Essential: true, ReadOnly: true}, {Kind: "sync-get", Weight: 12, Essential: true, ReadOnly: true},
+		{Kind: "exists", Weight: 4, ReadOnly: true}, {Kind: "watch", Weight: 8, ReadOnly: true},
+		{Kind: "acl", Weight: 2}, {Kind: "ephemeral", Weight: 8}, {Kind: "enqueue", Weight: 8}, {Kind: "dequeue", Weight: 6}, {Kind: "list", Weight: 4, ReadOnly: true},
 		{Kind: "reconnect", Weight: 1}, {Kind: "new-session", Weight: 1},
 	}
 }
 
 func withReads(mix []squall.Mix, factor int) []squall.Mix {
 	for i, m := range mix {
-		if slices.Contains([]string{"get", "sync-get", "exists", "watch", "list"}, m.Kind) {
+		if m.ReadOnly {
 			mix[i].Weight *= factor
 		}
 	}
@@ -52,7 +53,7 @@ func coordWorkload() workload {
 		settings: []squall.Setting{
 			squall.IntSetting("coord.clients", "Sessions at work on the coordination service.", 1, 500, 3, 2, 5),
 			squall.IntSetting("coord.pipeline", "Most requests that a session has in flight.", 1, 10_000, 4, 1, 16),
-			squall.IntSetting("coord.reads", "How many times more often than usual the sessions read. At 1, two requests in three are writes.", 1, 1000, 1, 1, 1, 1, 1, 15),
+			squall.IntSetting("coord.reads", "How many times more often than usual the sessions read. At 1, two requests in three are writes.", 1, 1000, 1),
 			squall.IntSetting("coord.keys", "Nodes that the sessions contend for at one time.", 1, million, 4, 2, 12),
 		},
 		checks: []string{checkLinearizable, checkSessionFIFO, checkWatches, checkEphemerals},

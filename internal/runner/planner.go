@@ -38,6 +38,8 @@ type Mix struct {
 	// Weight is its usual share. Each plan turns some kinds up and, unless they are Essential, others off for all clients.
 	Weight    int
 	Essential bool
+	// ReadOnly marks a kind that changes nothing. Some clients do only those, and so go on looking at a server where writers are stuck.
+	ReadOnly bool
 }
 
 type clientMix struct {
@@ -131,7 +133,7 @@ func (p *Planner) drawOps() {
 	work, total := time.Duration(p.plan.Work), p.Int(settingOps)
 	p.plan.Ops = make([]Op, 0, total)
 	for i, c := range p.mixes {
-		r, kinds := p.Rand("ops/"+c.client), p.swarm(c)
+		r, kinds := p.Rand("ops/"+c.client), p.swarm(c, i > 0 && slices.Equal(c.mix, p.mixes[i-1].mix))
 		longestBurst := 1 << r.IntN(4)
 		for left := (total + i) / len(p.mixes); left > 0; {
 			at := env.Between(r, 0, work).Truncate(time.Microsecond)
@@ -150,11 +152,14 @@ func (p *Planner) drawOps() {
 }
 
 // swarm lists each kind as often as a client makes it. Most clients of a plan weigh a
-// kind alike, but some do only a few things, such as reading.
-func (p *Planner) swarm(c clientMix) []string {
+// kind alike, but some do only a few things. One that is spare, since another has its mix, may only read.
+func (p *Planner) swarm(c clientMix, spare bool) []string {
 	var kinds []string
 	own := p.Rand("mix/" + c.client)
 	specialist, mix := own.IntN(4) == 0, c.mix
+	if reads := slices.DeleteFunc(slices.Clone(mix), func(m Mix) bool { return !m.ReadOnly }); spare && len(reads) > 0 && own.IntN(4) == 0 {
+		specialist, mix = false, reads
+	}
 	// A rare kind is rare because it is disruptive, and a client of nothing else would starve the run.
 	heaviest := slices.MaxFunc(mix, func(a, b Mix) int { return a.Weight - b.Weight }).Weight
 	for _, m := range mix {
