@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: make test lint lint-workflows portable
+      - run: make test lint lint-workflows portable test-native
 
   premerge:
     runs-on: ubuntu-latest

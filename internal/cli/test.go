@@ -24,7 +24,7 @@ func testCommand() *cobra.Command {
 			"The first run compiles the standard library again. For the flags, see `go help testflag`.",
 		Example: `  squall test ./...
   SQUALL_SEEDS=1..500 squall test -run TestLock ./lock`,
-		DisableFlagParsing: true,
+		DisableFlagParsing: true, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 && (args[0] == "-h" || args[0] == "--help") {
 				return cmd.Help()

@@ -4,7 +4,7 @@ import "errors"
 
 // Network offers ordered byte streams, as TCP does. An address is "host:port".
 type Network interface {
-	// Listen calls accept for each connection made to addr. In the simulator, a nil Receiver refuses it.
+	// Listen calls accept for each connection made to addr. A nil Receiver refuses it.
 	Listen(addr string, accept func(Conn) Receiver) error
 	// Dial returns at once. Writes wait for the connection, and a failure to
 	// connect goes to r.Closed.
