@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
 // Item is one part of a replica's state, as a number that changes with its content.
@@ -19,6 +20,9 @@ type Item struct {
 // of that history at its zxid. The first to apply a transaction defines it; that
 // the transaction itself is right is for [Linearizable] to say. The zero value is ready.
 type Replicas struct {
+	// Now, if set, gives the times for a witness.
+	Now func() time.Duration
+
 	// history[0] is the initial state. Each later one has what its transaction changed.
 	history  []committed
 	versions map[string][]itemVersion
@@ -35,6 +39,7 @@ type replicaPosition struct {
 type committed struct {
 	zxid    int64
 	by      string
+	at      time.Duration
 	changed []Item
 	items   int // that exist after it
 }
@@ -67,8 +72,15 @@ func (r *Replicas) at(key string, zxid int64) itemVersion {
 	return versions[after-1]
 }
 
+func (r *Replicas) now() time.Duration {
+	if r.Now == nil {
+		return 0
+	}
+	return r.Now()
+}
+
 func (r *Replicas) extend(next committed) {
-	if len(r.history) > 0 {
+	if next.at = r.now(); len(r.history) > 0 {
 		next.items = r.history[len(r.history)-1].items
 	}
 	for _, item := range next.changed {
@@ -91,13 +103,13 @@ func (r *Replicas) Applied(replica string, previous, zxid int64, changed []Item)
 	switch i := stood.index; {
 	case r.found != nil:
 	case i < 0 || previous != stood.zxid || zxid <= previous:
-		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, stood.zxid))
+		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, stood.zxid), r.moment(replica, "applies it"))
 	case i == len(r.history)-1:
 		r.extend(committed{zxid: zxid, by: replica, changed: slices.Clone(changed)})
 	case r.history[i+1].zxid != zxid || !slices.Equal(r.history[i+1].changed, changed):
 		first := r.history[i+1]
 		r.report(violation("%s and %s committed different transactions after zxid %#x.", first.by, replica, previous),
-			describeCommit(first.by, first.zxid, first.changed), describeCommit(replica, zxid, changed))
+			first.String(), committed{zxid: zxid, by: replica, at: r.now(), changed: changed}.String())
 	}
 	if r.found == nil {
 		*stood = replicaPosition{zxid, stood.index + 1}
@@ -125,7 +137,7 @@ func (r *Replicas) State(replica string, zxid int64, items []Item) {
 	}
 	i, known := r.index(zxid)
 	if !known {
-		r.report(violation("%s rebuilt a state at zxid %#x, which was never committed.", replica, zxid))
+		r.report(violation("%s rebuilt a state at zxid %#x, which was never committed.", replica, zxid), r.moment(replica, "has rebuilt its state"))
 		return
 	}
 	r.position[replica] = &replicaPosition{zxid, i}
@@ -148,21 +160,25 @@ func (r *Replicas) State(replica string, zxid int64, items []Item) {
 func (r *Replicas) reportDifference(replica string, zxid int64, key, how string) {
 	i, _ := r.index(r.at(key, zxid).zxid)
 	last := r.history[i]
-	r.report(violation("Rebuilt to zxid %#x, %s %s %s.", zxid, replica, how, key), describeCommit(last.by, last.zxid, last.changed))
+	r.report(violation("Rebuilt to zxid %#x, %s %s %s.", zxid, replica, how, key), last.String(), r.moment(replica, "has rebuilt its state"))
 }
 
 // Replayed records that a replica loaded a snapshot, and then read its log from zxid first on; zero if it was empty.
 func (r *Replicas) Replayed(replica string, snapshot, first int64) {
 	r.examined++
 	if first != 0 && first <= snapshot {
-		r.report(violation("%s replayed its log from zxid %#x, which its snapshot at %#x already covers.", replica, first, snapshot))
+		r.report(violation("%s replayed its log from zxid %#x, which its snapshot at %#x already covers.", replica, first, snapshot), r.moment(replica, "has read its disk"))
 	}
 }
 
-func describeCommit(replica string, zxid int64, changed []Item) string {
-	keys := make([]string, len(changed))
-	for i, item := range changed {
+func (r *Replicas) moment(replica, what string) string {
+	return fmt.Sprintf("%s %.4fs %s", replica, r.now().Seconds(), what)
+}
+
+func (c committed) String() string {
+	keys := make([]string, len(c.changed))
+	for i, item := range c.changed {
 		keys[i] = item.Key
 	}
-	return fmt.Sprintf("%s applied zxid %#x, which changed %.200s", replica, zxid, fmt.Sprint(keys))
+	return fmt.Sprintf("%s %.4fs applies zxid %#x, which changes %.200s", c.by, c.at.Seconds(), c.zxid, fmt.Sprint(keys))
 }

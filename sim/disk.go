@@ -164,6 +164,7 @@ func (m mount) add(name string, entry dirEntry) error {
 		err = fs.ErrExist
 	}
 	if err == nil {
+		m.logChange("creates", name, "")
 		dir.change(dirChange{add: path.Base(name), entry: entry})
 	}
 	return pathError("create", name, err)
@@ -213,6 +214,7 @@ func (m mount) Rename(from, to string) error {
 	case replaced.dir != nil:
 		err = errIsDirectory
 	default:
+		m.logChange("renames", from, to)
 		dir.change(dirChange{remove: path.Base(from), add: path.Base(to), entry: entry})
 	}
 	return pathError("rename", to, err)
@@ -227,6 +229,7 @@ func (m mount) Remove(name string) error {
 	case entry.dir != nil && len(entry.dir.cached) > 0:
 		err = errNotEmpty
 	default:
+		m.logChange("removes", name, "")
 		dir.change(dirChange{remove: path.Base(name), entry: entry})
 	}
 	return pathError("remove", name, err)

@@ -65,10 +65,15 @@ func (f *file) Truncate(size int64) error {
 }
 
 func (f *file) change(c fileChange) {
-	d := &f.disk.node.world.digest
-	d.add(uint64(c.offset))
-	d.addBytes(c.data)
-	f.disk.node.world.reserve(f.inode, c.offset+len(c.data))
+	w := f.disk.node.world
+	if w.logsActions() && c.data == nil {
+		f.process.Logf("cuts %s to %d bytes", f.name, c.offset)
+	} else if w.logsActions() {
+		f.process.Logf("writes %d bytes at %d of %s", len(c.data), c.offset, f.name)
+	}
+	w.digest.add(uint64(c.offset))
+	w.digest.addBytes(c.data)
+	w.reserve(f.inode, c.offset+len(c.data))
 	f.inode.apply(c)
 }
 

@@ -22,26 +22,49 @@ func (w *World) Decode(port string, open func() Decoder) {
 	w.decoders[port] = open
 }
 
-func (p *pipe) logRead(data []byte, sent time.Duration) {
-	w, from := p.node.world, p.link.from.name
-	line := LogLine{At: w.now, Node: p.node.name, Event: w.events, Digest: w.Digest(), From: from, Sent: sent}
+func (w *World) logsActions() bool { return w.config.LogActions && w.config.Log != nil }
+
+// spell decodes bytes of the pipe. Sends and reads cut the stream differently, so each has its own Decoder.
+func (p *pipe) spell(data []byte, sent bool) (messages []string) {
 	listening := p.receiver
 	if listening.port == "" {
 		listening = p.sender
 	}
-	if open := w.decoders[listening.port]; open != nil && listening.decode == nil {
-		listening.decode = open()
+	decode := &listening.decodeRead
+	if sent {
+		decode = &listening.decodeSent
 	}
-	var messages []string
-	if listening.decode != nil {
-		messages = listening.decode(listening == p.receiver, data)
+	if open := p.node.world.decoders[listening.port]; open != nil && *decode == nil {
+		*decode = open()
+	}
+	if *decode != nil {
+		messages = (*decode)(listening == p.receiver, data)
 	}
 	if messages == nil {
 		messages = []string{fmt.Sprint(len(data), " bytes")}
 	}
-	for _, message := range messages {
+	return messages
+}
+
+func (p *pipe) logSend(data []byte) {
+	for _, message := range p.spell(data, true) {
+		p.node.world.Logf(p.link.from.name, "to %s: %s", p.node.name, message)
+	}
+}
+
+func (p *pipe) logRead(data []byte, sent time.Duration) {
+	w, from := p.node.world, p.link.from.name
+	line := LogLine{At: w.now, Node: p.node.name, Event: w.events, Digest: w.Digest(), From: from, Sent: sent}
+	for _, message := range p.spell(data, false) {
 		line.Text = "from " + from + ": " + message
 		w.config.Log(line)
+	}
+}
+
+// logChange logs what a process does to a name on its disk.
+func (m mount) logChange(verb, name, to string) {
+	if m.disk.node.world.logsActions() {
+		m.process.Logf("%s", strings.TrimSuffix(verb+" "+name+" to "+to, " to "))
 	}
 }
 

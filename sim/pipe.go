@@ -71,6 +71,9 @@ func (p *pipe) sendData(b []byte) {
 		p.push(segment{kind: segmentData, size: len(b), sent: w.now, arrive: w.now + p.link.drawDelay()})
 	}
 	p.lastSend = w.now
+	if w.logsActions() {
+		p.logSend(b)
+	}
 	w.signal(p.link.from, Sent)
 }
 

@@ -8,14 +8,40 @@ import (
 // Stream starts the random stream that a seed and a name determine. Streams are
 // independent, so that drawing more from one does not shift another.
 func Stream(seed uint64, name string) *rand.Rand {
+	return rand.New(rand.NewPCG(streamSeed(seed, name)))
+}
+
+func streamSeed(seed uint64, name string) (high, low uint64) {
 	var d digest
 	d.add(seed)
 	for i := range len(name) {
 		d.add(uint64(name[i]))
 	}
-	high := uint64(d)
+	high = uint64(d)
 	d.add(seed)
-	return rand.New(rand.NewPCG(high, uint64(d)))
+	return high, uint64(d)
+}
+
+type namedStream struct {
+	name   string
+	source *rand.PCG
+}
+
+// Rand starts the random stream of the given name.
+func (w *World) Rand(name string) *rand.Rand {
+	source := rand.NewPCG(streamSeed(w.config.Seed, name))
+	if w.config.BeforeEvent != nil {
+		w.streams = append(w.streams, namedStream{name, source})
+	}
+	return rand.New(source)
+}
+
+// Reseed gives the world another future: every stream starts again from the seed. Call it from BeforeEvent.
+func (w *World) Reseed(seed uint64) {
+	w.config.Seed = seed
+	for _, s := range w.streams {
+		s.source.Seed(streamSeed(seed, s.name))
+	}
 }
 
 // digest is a running hash in which order matters.

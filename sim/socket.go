@@ -9,14 +9,14 @@ import (
 
 // socket is one end of a connection.
 type socket struct {
-	process  *process // nil before it is accepted and after it ends
-	index    int      // in process.sockets
-	receiver env.Receiver
-	muted    bool // closed by its owner, who is to hear nothing more
-	peerName string
-	port     string // on the accepting end, the port that was dialled
-	decode   Decoder
-	out      pipe
+	process                *process // nil before it is accepted and after it ends
+	index                  int      // in process.sockets
+	receiver               env.Receiver
+	muted                  bool // closed by its owner, who is to hear nothing more
+	peerName               string
+	port                   string // on the accepting end, the port that was dialled
+	decodeRead, decodeSent Decoder
+	out                    pipe
 }
 
 func (p *process) Listen(addr string, accept func(env.Conn) env.Receiver) error {

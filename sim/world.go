@@ -10,7 +10,6 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime/debug"
 	"time"
 
@@ -24,6 +23,8 @@ type Config struct {
 	Disk    DiskProfile
 	// Log receives the event log. Leave it nil and no log is built.
 	Log func(LogLine)
+	// LogActions adds to the log each send, and each change to a disk, as the process makes it.
+	LogActions bool
 	// BeforeEvent, if set, is called as each event is about to run. An error stops the world, and becomes its Err.
 	BeforeEvent func(*World) error
 }
@@ -78,6 +79,9 @@ type World struct {
 
 	nodes  []*Node
 	byName map[string]*Node
+
+	// streams is kept only for Reseed.
+	streams []namedStream
 
 	unusualAllowed bool
 	unusual        map[string]*unusualPoint
@@ -145,9 +149,6 @@ func (w *World) Probes() map[string]int { return w.probes }
 
 // Err is the [*PanicError] or [ErrLivelock] that stopped the world, or nil.
 func (w *World) Err() error { return w.err }
-
-// Rand starts the random stream of the given name.
-func (w *World) Rand(name string) *rand.Rand { return Stream(w.config.Seed, name) }
 
 // After calls fn from outside any node, when d has passed.
 func (w *World) After(d time.Duration, fn func()) {

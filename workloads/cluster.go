@@ -137,7 +137,7 @@ func (c *cluster) name() string { return strings.TrimSuffix(c.prefix, "-") }
 
 func newCluster(t *squall.Trial, top layer, prefix string) (*cluster, error) {
 	c := &cluster{Cluster: configure(t.Settings, top), trial: t, prefix: prefix}
-	c.Bug = bugs.Bug(t.Bug)
+	c.Bug, c.replicas.Now = bugs.Bug(t.Bug), t.World.Now
 	c.coords, c.bookies, c.brokers = c.group(coordGroup), c.group(nemesis.BookieGroup), c.group(nemesis.BrokerGroup)
 	c.guard = newGuard(c)
 	if len(c.coords) == 0 || top >= ledgerLayer && !c.guard.enoughBookies(nil) || top >= brokerLayer && len(c.guard.remaining(c.brokers, nil)) == 0 {

@@ -16,7 +16,7 @@ import (
 	"github.com/squall/squall/sim"
 )
 
-// decodeTraffic has the event log spell out all four protocols.
+// decodeTraffic has the event log spell out every protocol.
 func decodeTraffic(w *sim.World) {
 	w.Decode("2181", func() sim.Decoder { return framed((&coordTraffic{asked: map[int32]proto.Op{}}).describe) })
 	w.Decode("2888", func() sim.Decoder {
@@ -24,6 +24,9 @@ func decodeTraffic(w *sim.World) {
 	})
 	w.Decode("3181", func() sim.Decoder { return framed(describeBookieFrame) })
 	w.Decode("6650", func() sim.Decoder { return framed(describeBrokerFrame) })
+	w.Decode(podPort[1:], func() sim.Decoder {
+		return framed(func(_ bool, frame []byte) string { return "queues " + string(frame) })
+	})
 }
 
 func framed(describe func(toServer bool, frame []byte) string) sim.Decoder {

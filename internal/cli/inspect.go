@@ -29,7 +29,7 @@ type inspectFlags struct {
 func (f *inspectFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.log, "log", false, "print the event log (on stderr, with --json)")
-	flags.BoolVar(&f.source, "source", false, "print the log with the source lines behind each of its lines, and behind each send")
+	flags.BoolVar(&f.source, "source", false, "print the log with each send and disk write too, and the source lines behind each")
 	flags.StringSliceVar(&f.nodes, "node", nil, "show only these `nodes` in the log or at the stop, as A,B")
 	flags.DurationVar(&f.from, "from", 0, "print the log from this simulated `time` on")
 	flags.DurationVar(&f.to, "to", 0, "print the log up to this simulated `time`")
@@ -77,28 +77,17 @@ func (f *inspectFlags) printLog(w io.Writer, nodes []string, options *runner.Opt
 		if !shown || line.At < f.from || f.to != 0 && line.At > f.to {
 			return
 		}
-		if f.source {
-			line.Text += callSite()
-		}
-		fmt.Fprintf(w, "%7d %v\n", line.Event, line)
+		printLine(w, line, f.source)
 	}
-	if !f.source {
-		return
+	options.LogActions = f.source
+}
+
+// printLine must be called from the log's callback, while the system's calls are on the stack.
+func printLine(w io.Writer, line sim.LogLine, source bool) {
+	if source {
+		line.Text += callSite()
 	}
-	stop := options.BeforeEvent
-	options.BeforeEvent = func(world *sim.World) error {
-		if world.Events() == 1 {
-			world.OnSignal(func(node *sim.Node, signal sim.Signal) {
-				if signal == sim.Sent {
-					world.Logf(node.Name(), "sends")
-				}
-			})
-		}
-		if stop == nil {
-			return nil
-		}
-		return stop(world)
-	}
+	fmt.Fprintf(w, "%7d %v\n", line.Event, line)
 }
 
 func (f *inspectFlags) shows(node string) bool {

@@ -55,11 +55,11 @@ func (o *opened) run(plan *runner.Plan, options runner.Options, summary *campaig
 }
 
 type replayFlags struct {
-	inspect     inspectFlags
-	limits      limitFlags
-	noBug, json bool
-	vary        int
-	history     string
+	inspect               inspectFlags
+	limits                limitFlags
+	noBug, json, pinpoint bool
+	vary                  int
+	history               string
 }
 
 func (a *App) replayCommand() *cobra.Command {
@@ -69,6 +69,7 @@ func (a *App) replayCommand() *cobra.Command {
 		Short: "Run a trace's plan again",
 		Example: `  squall replay full-17.json
   squall replay full-17.json --node broker1,consumer2 --from 3.1s --to 3.2s
+  squall replay full-17.json --pinpoint
   squall replay full-17.json --stop 5120
   squall replay full-17.json --history full-17.edn
   git bisect run sh -c 'make build || exit 125; bin/squall replay full-17.json --vary 50'`,
@@ -91,8 +92,10 @@ func (a *App) replayCommand() *cobra.Command {
 	cmd.Flags().IntVar(&f.vary, "vary", 0, "also run the plan under `N` other schedules, and fail if any does")
 	cmd.Flags().StringVar(&f.history, "history", "", "write the history to `FILE`, which ends in .edn or .jsonl")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the summary as JSON")
+	cmd.Flags().BoolVar(&f.pinpoint, "pinpoint", false, "find the events that decide the failure, by giving the run other futures")
 	f.inspect.register(cmd)
 	f.limits.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("pinpoint", "stop")
 	return cmd
 }
 
@@ -132,7 +135,11 @@ func (a *App) replay(cmd *cobra.Command, t *opened, f *replayFlags) error {
 	if !f.json {
 		tellStory(story, t, options.Bug, result)
 	}
-	if !f.json && result.Violation != nil && !result.Abandoned() && watched.Log == nil && f.vary == 0 && !f.noBug {
+	if f.pinpoint {
+		if err := a.pinpoint(cmd.Context(), story, t, options, result); err != nil {
+			return err
+		}
+	} else if !f.json && result.Violation != nil && !result.Abandoned() && watched.Log == nil && f.vary == 0 && !f.noBug {
 		a.suggest(story, t, result)
 	}
 	if f.history != "" {

@@ -13,8 +13,11 @@ import (
 	"github.com/squall/squall/nemesis"
 )
 
-// mostChanges of role fit a screen beside the faults and the witness.
-const mostChanges = 14
+// So many changes of role, and rare paths, fit a screen beside the faults and the witness.
+const (
+	mostChanges = 12
+	mostPaths   = 6
+)
 
 // mostSteps is the longest plan whose operations are listed, as a shrunk one's are.
 const mostSteps = 16
@@ -71,9 +74,14 @@ func printEvents(w io.Writer, result *runner.Result) {
 			phases = append(phases, runner.Note{At: note.At, Text: "-- " + note.Text})
 		}
 	}
-	slices.SortStableFunc(events, func(a, b runner.Note) int { return cmp.Compare(focus.Distance(a.At), focus.Distance(b.At)) })
+	byDistance := func(a, b runner.Note) int { return cmp.Compare(focus.Distance(a.At), focus.Distance(b.At)) }
+	slices.SortStableFunc(events, byDistance)
 	left := max(len(events)-mostChanges, 0)
 	events = append(events[:len(events)-left], phases...)
+	paths := slices.SortedStableFunc(slices.Values(story.Paths), byDistance)
+	for _, visit := range paths[:min(len(paths), mostPaths)] {
+		events = append(events, runner.Note{At: visit.At, Node: visit.Node, Text: "passes " + visit.Text})
+	}
 	if len(story.Steps) <= mostSteps {
 		for _, step := range story.Steps {
 			events = append(events, runner.Note{At: step.Start, Node: step.Process, Text: "does " + step.F})
@@ -91,6 +99,8 @@ func printEvents(w io.Writer, result *runner.Result) {
 	}
 }
 
+func seconds(d time.Duration) string { return fmt.Sprintf("%.4fs", max(d, 0).Seconds()) }
+
 // suggest prints the commands that come after reading a failure's story.
 func (a *App) suggest(w io.Writer, t *opened, result *runner.Result) {
 	// A witness rounds its times, perhaps upwards.
@@ -100,9 +110,9 @@ func (a *App) suggest(w io.Writer, t *opened, result *runner.Result) {
 	before, _ := slices.BinarySearch(moments, cmp.Or(result.Healed, result.SimTime)+1)
 	last := moments[max(before-1, 0)] - rounding
 	near, _ := slices.BinarySearch(moments, last-5*lead)
-	seconds := func(d time.Duration) string { return fmt.Sprintf("%.4fs", max(d, 0).Seconds()) }
-	fmt.Fprintf(w, "\nLook closer:\n  %s\n  %s\n  %s\n",
+	fmt.Fprintf(w, "\nLook closer:\n  %s\n  %s\n  %s\n  %s\n",
 		ShellCommand(a.Program, "report", t.path, "--out", strings.TrimSuffix(t.path, ".json")+".html"),
 		ShellCommand(a.Program, "replay", t.path, "--source", "--from", seconds(moments[near]-lead), "--to", seconds(last+time.Millisecond)),
-		ShellCommand(a.Program, "replay", t.path, "--stop", seconds(last)))
+		ShellCommand(a.Program, "replay", t.path, "--stop", seconds(last)),
+		ShellCommand(a.Program, "replay", t.path, "--pinpoint"))
 }

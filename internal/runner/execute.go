@@ -21,6 +21,8 @@ type Options struct {
 	Bug string
 	// Log receives the event log. It changes nothing in the run.
 	Log func(sim.LogLine)
+	// LogActions is as in [sim.Config].
+	LogActions bool
 	// History asks for the result's History.
 	History bool
 	// Story asks for the result's Story.
@@ -132,7 +134,7 @@ func newTrial(plan *Plan, settings Settings, options Options) *Trial {
 	network.SameRack, network.CrossRack = settings.Duration(settingSameRack), settings.Duration(settingCrossRack)
 	network.SpikePerMille = settings.Int(settingSpikes)
 	disk.Sync, disk.SpikePerMille = settings.Duration(settingFsync), settings.Int(settingSlowSyncs)
-	w := sim.New(sim.Config{Seed: plan.Seed, Network: network, Disk: disk, Log: options.Log, BeforeEvent: options.BeforeEvent})
+	w := sim.New(sim.Config{Seed: plan.Seed, Network: network, Disk: disk, Log: options.Log, LogActions: options.LogActions, BeforeEvent: options.BeforeEvent})
 	for _, node := range plan.Nodes {
 		w.AddNode(node.Name, node.Rack)
 	}

@@ -37,7 +37,7 @@ func TestWatchingARunDoesNotChangeIt(t *testing.T) {
 		_, plain := run(t, toy.Counter("toy", nil), seed, runner.Pins{}, runner.Options{})
 		lines := 0
 		_, watched := run(t, toy.Counter("toy", nil), seed, runner.Pins{}, runner.Options{
-			Story: true, History: true, Log: func(sim.LogLine) { lines++ },
+			Story: true, History: true, LogActions: true, Log: func(sim.LogLine) { lines++ },
 			BeforeEvent: func(w *sim.World) error { w.Node("server1").State(); return nil },
 		})
 		assert.Equal(t, plain.Digest, watched.Digest)

@@ -14,6 +14,8 @@ import (
 type Story struct {
 	// Notes mark the phases, and the processes that stopped themselves.
 	Notes []Note
+	// Paths are the visits to those probes that had only a few.
+	Paths []Note
 	Roles []Tenure
 	// Headlines, if a scenario sets them, are the only roles whose changes a short account mentions.
 	Headlines []string
@@ -69,6 +71,8 @@ func (r *Result) Time(name string, sample time.Duration) {
 	r.Timings[name] = append(r.Timings[name], sample)
 }
 
+const fewVisits = 2
+
 // follow keeps the story from now on. end closes the tenures that are still open.
 func (t *Trial) follow() (end func()) {
 	t.story = &Story{}
@@ -93,7 +97,13 @@ func (t *Trial) follow() (end func()) {
 			s.Notes = append(s.Notes, Note{w.Now(), node.Name(), fmt.Sprint("stops itself: ", node.ExitCause())})
 		}
 	})
+	w.OnProbe(func(node *sim.Node, probe string) {
+		if w.Probes()[probe] <= fewVisits {
+			s.Paths = append(s.Paths, Note{w.Now(), node.Name(), probe})
+		}
+	})
 	return func() {
+		s.Paths = slices.DeleteFunc(s.Paths, func(visit Note) bool { return w.Probes()[visit.Text] > fewVisits })
 		for _, node := range w.Nodes() {
 			settle(node, nil)
 		}

@@ -28,8 +28,8 @@ func (tp *topic) describe() []string {
 	lines := []string{fmt.Sprintf("  topic %s: offsets %d up to %d, next at %v, %d producers", tp.name, log.Start(), log.End(), id(log.End()), len(tp.producers))}
 	for _, s := range tp.subscriptions {
 		floor := s.cursor.Floor()
-		lines = append(lines, fmt.Sprintf("    subscription %s: first unacknowledged offset %d at %v, next to send %d, %d to send again, %d consumers",
-			s.cursor.Name(), floor, id(floor), s.next, len(s.replay), len(s.consumers)))
+		lines = append(lines, fmt.Sprintf("    subscription %s: first unacknowledged offset %d at %v%s, next to send %d, %d to send again, %d consumers",
+			s.cursor.Name(), floor, id(floor), s.cursor.DescribeBeyond(), s.next, len(s.replay), len(s.consumers)))
 	}
 	return lines
 }

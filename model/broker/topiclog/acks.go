@@ -2,6 +2,7 @@ package topiclog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -25,6 +26,17 @@ type Acks struct {
 
 // Floor is the first offset that is not acknowledged: one past Pulsar's mark-delete position.
 func (a *Acks) Floor() int64 { return a.floor }
+
+// DescribeBeyond continues a sentence on the floor with what is acknowledged beyond it, if anything.
+func (a *Acks) DescribeBeyond() (text string) {
+	for _, s := range a.ranges {
+		text += fmt.Sprintf(", %d to %d acknowledged", s.first, s.end-1)
+	}
+	for _, offset := range slices.Sorted(maps.Keys(a.partial)) {
+		text += fmt.Sprintf(", %d acknowledged in part", offset)
+	}
+	return fmt.Sprintf("%.200s", text)
+}
 
 // rangeAfter finds the first range that ends after an offset.
 func (a *Acks) rangeAfter(offset int64) int {
