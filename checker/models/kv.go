@@ -11,18 +11,26 @@ import (
 
 const emptyString history.Value = `""`
 
+// kvVocabulary includes those of the registers.
+var kvVocabulary = vocabulary{"get": read, "read": read, "put": write, "write": write, "cas": cas, "append": appendText}
+
 func checkKV(ops []*history.Op, options Options) (checker.Result, error) {
+	options.Initial = kvInitial(ops, options)
+	return perKey{kvVocabulary, checkKey}.check(ops, options)
+}
+
+// kvInitial is a missing key's value. Stores differ in how they report one, so unless the options say, the history does.
+func kvInitial(ops []*history.Op, options Options) history.Value {
 	returns := func(value history.Value) bool {
 		return slices.ContainsFunc(ops, func(op *history.Op) bool {
 			_, afterKey, _ := op.Output.Pair()
 			return op.Outcome == checker.OK && (op.F == "get" || op.F == "read") && (op.Output == value || op.Key == "" && afterKey == value)
 		})
 	}
-	// Stores differ in how they report a missing key.
 	if options.Initial == "" && returns(emptyString) && !returns(history.Nil) {
-		options.Initial = emptyString
+		return emptyString
 	}
-	return perKey{vocabulary{"get": read, "read": read, "put": write, "write": write, "cas": cas, "append": appendText}, checkKey}.check(ops, options)
+	return options.Initial
 }
 
 func checkKey(o *object, options Options) (*finding, *problem) {

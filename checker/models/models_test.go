@@ -112,3 +112,12 @@ func TestWhatAModelCannotReadIsAnError(t *testing.T) {
 		assert.ErrorContains(t, err, c.want)
 	}
 }
+
+func TestTheViewOfAKeyStartsWhereItsCheckDid(t *testing.T) {
+	ops := script(t, `get nil > ""; put 1; put 2; get nil > 1`)
+	result := check(t, "kv", ops, Options{})
+	require.Equal(t, checker.Invalid, result.Verdict)
+	kv, err := Find("kv")
+	require.NoError(t, err)
+	assert.True(t, strings.Contains(kv.View(ops, Options{}, result.Witness), `"StateDescription":"2"`), "the view's order stops before the stale get")
+}

@@ -18,10 +18,14 @@ const anyValue history.Value = "any value"
 // View is porcupine's page for the key that a witness is about, from shortly before the
 // witness to its end. It is empty unless the model is of registers and the key has no appends.
 func (m Model) View(ops []*history.Op, options Options, witness []string) string {
-	if !slices.Contains([]string{"register", "cas-register", "kv"}, m.Name) {
+	switch m.Name {
+	case "register", "cas-register":
+	case "kv":
+		options.Initial = kvInitial(ops, options)
+	default:
 		return ""
 	}
-	objects, _ := vocabulary{"get": read, "read": read, "put": write, "write": write, "cas": cas, "append": appendText}.split(ops)
+	objects, _ := kvVocabulary.split(ops)
 	for _, o := range objects {
 		first, end := -1, int64(0)
 		for i, c := range o.calls {
