@@ -65,11 +65,13 @@ func (p *Process) acceptAll(port string, listener net.Listener) {
 	}
 }
 
-// admit gives a socket to the port's listener, and reports whether there is one. released follows the socket's close.
+// admit offers a socket to the port's listener, and reports whether one took it. released follows the socket's close.
 func (p *Process) admit(port string, c *conn, socket net.Conn, released func()) (admitted bool) {
 	p.Do(func() {
 		if accept := p.listeners[port]; accept != nil {
-			admitted, c.receiver = true, accept(c)
+			c.receiver = accept(c)
+		}
+		if admitted = c.receiver != nil; admitted {
 			p.helpers.Go(func() {
 				c.serve(socket)
 				released()

@@ -212,6 +212,18 @@ func TestAKilledServerHangsUpThenRefuses(t *testing.T) {
 	})
 }
 
+func TestANilReceiverTurnsAConnectionAway(t *testing.T) {
+	onEveryRig(t, func(t *testing.T, r rig) {
+		addr := serve(t, r, func(env.Conn) env.Receiver { return nil })
+		run(r, "client", func(e env.Env, task env.Task) {
+			heard := &receiver{}
+			e.Dial(addr, heard).Write([]byte("hello"))
+			// The kernel has accepted a TCP connection by then, so the error differs from rig to rig.
+			assert.Error(t, heard.waitClosed(task))
+		})
+	})
+}
+
 func TestListenRefusesATakenOrForeignAddress(t *testing.T) {
 	onEveryRig(t, func(t *testing.T, r rig) {
 		run(r, "a", func(e env.Env, _ env.Task) {
