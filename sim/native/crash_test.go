@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
+	"github.com/squall/squall/nemesis"
 	"github.com/squall/squall/sim"
 	"github.com/squall/squall/sim/native"
 )
@@ -59,6 +61,30 @@ func TestExitingEndsOneNode(t *testing.T) {
 			}), func(*native.World, *native.Node) { time.Sleep(time.Second) })
 			assert.GreaterOrEqual(t, starts, 4)
 		})
+	}
+}
+
+func TestAServerThatExitsInTheSetupRestartsThoughAFaultFollowsAtOnce(t *testing.T) {
+	native.Require(t)
+	slowSetup := func(*native.Node) { time.Sleep(100 * time.Millisecond) }
+	for life, setup := range map[time.Duration]func(*native.Node){0: nil, 50 * time.Millisecond: slowSetup} {
+		var starts, startsAtFinish int
+		scenario := native.Scenario("test", func(w *native.World) {
+			w.Server("bob", func(*native.Node) {
+				if starts++; starts > 1 {
+					select {}
+				}
+				time.Sleep(life)
+			})
+			w.Client("alice", native.Client{Setup: setup, Finish: func(*native.Node) { startsAtFinish = starts }})
+		})
+		plan, err := scenario.Draw(1, squall.Pins{Faults: []string{nemesis.Clock}})
+		require.NoError(t, err)
+		plan.Faults[0].At, plan.Faults[0].Trigger = 0, nemesis.Trigger{}
+		result, err := scenario.Execute(plan, squall.RunOptions{})
+		require.NoError(t, err)
+		require.NotEmpty(t, result.Fired)
+		require.Equal(t, 2, startsAtFinish, "after a life of %v", life)
 	}
 }
 

@@ -19,6 +19,7 @@ type run struct {
 	world     *World
 	gate      gate
 	processes []*process // those that are alive
+	settingUp int        // the clients whose Setup has yet to return
 	// failure, if set, is why the world was stopped, with the stacks that show it.
 	failure *checker.Result
 }
@@ -70,11 +71,12 @@ func (r *run) boot() error {
 // restartDelay is how long a server that exits stays down.
 const restartDelay = 300 * time.Millisecond
 
-// supervise restarts the servers that exit before the nemesis is there to do it.
+// supervise restarts the servers that exit before the nemesis is there to do it, which is once the clients are set up.
 func (r *run) supervise(node *sim.Node, signal sim.Signal) {
 	if signal == sim.Exited {
+		inSetup := r.World.Now() == 0 || r.settingUp > 0
 		r.World.After(restartDelay, func() {
-			if len(r.Fired()) == 0 {
+			if inSetup || len(r.Fired()) == 0 {
 				node.Restart()
 			}
 		})
@@ -97,7 +99,11 @@ func (r *run) startClient(e env.Env, c Client) squall.Client {
 		client.Ops[kind] = func(t env.Task, op squall.Op) { p.await(t, func(n *Node) { perform(n, op) }) }
 	}
 	if c.Setup != nil {
-		client.Setup = func(t env.Task) { p.await(t, c.Setup) }
+		r.settingUp++
+		client.Setup = func(t env.Task) {
+			p.await(t, c.Setup)
+			r.settingUp--
+		}
 	}
 	if c.Finish != nil {
 		client.Finish = func(t env.Task) { p.await(t, c.Finish) }
