@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +63,8 @@ func liveCommand() *cobra.Command {
 
 func live(ctx context.Context, options liveOptions, stdout, stderr io.Writer) error {
 	faults, err := pickLiveFaults(options.faults)
-	if err == nil {
-		err = inRange("--duration", options.duration, time.Second, maxLiveDuration)
+	if err == nil && (options.duration < time.Second || options.duration > maxLiveDuration) {
+		err = fmt.Errorf("--duration is %v, but must be from 1s to %v", options.duration, maxLiveDuration)
 	}
 	if err == nil && options.page != "" {
 		err = cli.CheckPageName("--report", options.page)
@@ -153,11 +152,4 @@ func (r *liveRun) play(ctx context.Context, jar string) (err error) {
 	case <-time.After(liveProgressLimit):
 		return errNoProgress
 	}
-}
-
-func inRange[T cmp.Ordered](key string, value, low, high T) error {
-	if value < low || value > high {
-		return fmt.Errorf("%s is %v, but must be from %v to %v", key, value, low, high)
-	}
-	return nil
 }

@@ -56,9 +56,9 @@ func (r *liveRun) judge(runErr error) *liveReport {
 	})
 	switch {
 	case errors.Is(runErr, errNoProgress):
-		result.Add("progress", checker.Result{Verdict: checker.Invalid, Message: runErr.Error()})
+		result.Add(runner.CheckProgress, checker.Result{Verdict: checker.Invalid, Message: runErr.Error()})
 	case runErr != nil:
-		result.Add("progress", checker.Result{Verdict: checker.Unknown, Message: "The run was cut short: " + runErr.Error()})
+		result.Add(runner.CheckProgress, checker.Result{Verdict: checker.Unknown, Message: "The run was cut short: " + runErr.Error()})
 	}
 	report := &liveReport{
 		Summary: campaign.NewSummary(), History: filepath.Join(r.dir, liveHistoryName), Timeline: append([]firedFault{}, r.nemesis.fired...),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -204,10 +203,7 @@ func TestAFloodOfLargeMessagesAndAnUnreadSocketCostBoundedMemory(t *testing.T) {
 	}
 	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, server.Wait())
-	peak := int(server.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "linux" {
-		peak <<= 10
-	}
+	peak := peakMemory(server)
 	t.Logf("%d MiB passed through a peak of %d MiB", count*protocol.MaxMessage>>20, peak>>20)
-	assert.Less(t, peak, count*protocol.MaxMessage*3/4)
+	assert.Less(t, peak, int64(count*protocol.MaxMessage*3/4))
 }
