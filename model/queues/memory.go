@@ -1,15 +1,12 @@
 package queues
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/squall/squall/model/broker/client"
 	"github.com/squall/squall/model/wire"
 	"github.com/squall/squall/sim/env"
 )
-
-var errLost = errors.New("the message is no longer held")
 
 // MemoryStore keeps every message for as long as its process lives. It is for tests.
 type MemoryStore struct {

@@ -1,6 +1,8 @@
 package queues
 
 import (
+	"errors"
+
 	"github.com/squall/squall/model/broker/client"
 	"github.com/squall/squall/sim/env"
 )
@@ -28,6 +30,8 @@ type Subscription interface {
 	// Close loses all that it holds.
 	Close()
 }
+
+var errLost = errors.New("the message is no longer held")
 
 // Held is a message that was taken. Only its Subscription knows what the private fields mean.
 type Held struct {
