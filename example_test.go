@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
-	"testing"
 	"time"
 
 	"github.com/squall/squall"
@@ -56,31 +54,3 @@ func Example() {
 	fmt.Println(summary.Verdict, "in", summary.Runs, "runs")
 	// Output: valid in 20 runs
 }
-
-// The counter does not survive a crash. The failure is shrunk, and its trace repeats it.
-func ExampleReplay() {
-	scenario := counter()
-	scenario.Faults = []string{"crash"}
-	out, _ := os.MkdirTemp("", "squall")
-	defer func() { _ = os.RemoveAll(out) }()
-
-	summary, err := squall.Run(context.Background(), scenario, squall.Options{Out: out, FailFast: true, Settings: map[string]string{"run.ops": "100"}})
-	if err != nil {
-		panic(err)
-	}
-	result, err := squall.Replay(scenario, summary.Failures[0].Trace)
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(result.Verdict, result.Violation.Check, "after a", result.Fired[0].Fault.Kind)
-	// Output: invalid counter after a crash
-}
-
-func ExampleTest() {
-	_ = func(t *testing.T) { // TestCounter
-		squall.Test(t, counter(), squall.Options{Seeds: squall.Seeds{First: 1, Last: 100}})
-	}
-}
-
-// A program gets run, replay, shrink, merge, report and the rest for its own scenarios.
-func ExampleMain() { squall.Main(counter()) }

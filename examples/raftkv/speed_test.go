@@ -54,6 +54,7 @@ func TestSpeed(t *testing.T) {
 	fmt.Printf("%s %.1f ms of CPU a run\n", *side, (cpuTime(t)-start).Seconds()*1000/timedRuns)
 }
 
+// cpuTime does not use Squall's internal helper, so that this folder builds in any module.
 func cpuTime(t *testing.T) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
