@@ -117,6 +117,20 @@ func TestAnIncompleteMergeIsNamedAndNoPass(t *testing.T) {
 	assert.ErrorContains(t, err, "newer format 2")
 }
 
+func TestOnlyTheShardsOfOneTestMustShareABuild(t *testing.T) {
+	config := toyConfig(t, "", 4)
+	config.Name = "lock.TestLock"
+	lock := shards(t, config, 2)
+	config.Name = "queue.TestQueue"
+	queue := shards(t, config, 2)
+	other := []string{rewritten(t, queue[0], trace.Build(), "abcdef"), rewritten(t, queue[1], trace.Build(), "abcdef")}
+	assert.Empty(t, mustMerge(t, lock[0], lock[1], other[0], other[1]).Problems)
+
+	mixed := mustMerge(t, lock[0], lock[1], queue[0], other[1])
+	require.Len(t, mixed.Problems, 1)
+	assert.Regexp(t, "shard 1/2 of queue.TestQueue .* another build, abcdef", mixed.Problems[0])
+}
+
 func TestARequiredProbeIsTheWholeCampaigns(t *testing.T) {
 	config := toyConfig(t, "", 4)
 	config.Require = []string{toy.Probe, toy.RareProbe}

@@ -120,21 +120,27 @@ func (m *merger) died(dir string, part *Part, run underWay) {
 	m.redrawn[path] = trace.New(run.seed, plan, part.Bug, result)
 }
 
-func (m *merger) judge() {
-	builds := map[string]int{}
-	m.Build = m.Parts[0].Build
-	for _, part := range m.Parts {
-		if builds[part.Build]++; builds[part.Build] > builds[m.Build] {
-			m.Build = part.Build
+// usualBuild is the build that most of the parts have.
+func usualBuild(parts []Part) (usual string) {
+	counts := map[string]int{}
+	for _, part := range parts {
+		if counts[part.Build]++; counts[part.Build] > counts[usual] {
+			usual = part.Build
 		}
 	}
+	return usual
+}
+
+func (m *merger) judge() {
+	m.Build = usualBuild(m.Parts)
 	for i, part := range m.Parts {
 		if !part.Finished {
 			m.Doubt(m.from[i] + ": " + unfinished(&part))
 		}
 		// Each test has a program of its own, so only the shards of one campaign must agree.
-		if part.Build != m.Build && (part.Name == "" || part.Shard.Count > 1) {
-			m.Doubt(fmt.Sprintf("%s: %v is from another build, %s, and not %s", m.from[i], &part, part.Build, m.Build))
+		usual := usualBuild(slices.DeleteFunc(slices.Clone(m.Parts), func(p Part) bool { return p.Name != part.Name }))
+		if part.Build != usual && (part.Name == "" || part.Shard.Count > 1) {
+			m.Doubt(fmt.Sprintf("%s: %v is from another build, %s, and not %s", m.from[i], &part, part.Build, usual))
 		}
 		m.requireProbes(part.Require)
 	}
