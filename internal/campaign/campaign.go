@@ -99,6 +99,9 @@ func Run(ctx context.Context, config Config) (*Summary, error) {
 
 // Validate refuses what is wrong for every seed, before any folder is made.
 func (c *Config) Validate() error {
+	if len(c.Scenarios) == 0 {
+		return errors.New("there is no scenario to run")
+	}
 	var settings []runner.Setting
 	for _, s := range c.Scenarios {
 		if !s.HasBug(c.Bug) {
@@ -121,6 +124,8 @@ func (c *Config) Validate() error {
 	}
 	if c.Seeds.First > c.Seeds.Last {
 		return fmt.Errorf("the range of seeds %d..%d is reversed", c.Seeds.First, c.Seeds.Last)
+	} else if c.Shard.Index >= max(c.Shard.Count, 1) {
+		return fmt.Errorf("there is no shard %d of %d: they count from 0", c.Shard.Index, c.Shard.Count)
 	} else if c.Shard.Count > 0 && c.Shard.Count-1 > c.Seeds.Last-c.Seeds.First {
 		return fmt.Errorf("%d shards are more than there are seeds", c.Shard.Count)
 	}

@@ -164,6 +164,17 @@ func TestAFloodKeepsTheLowestSeeds(t *testing.T) {
 	assert.Len(t, s.Failures, maxKept+1)
 }
 
+func TestACampaignOfNoRunsIsRefused(t *testing.T) {
+	config := toyConfig(t, "", 2)
+	for _, config.Shard = range []Shard{{Index: 2, Count: 2}, {Index: 2}} {
+		_, err := Run(t.Context(), config)
+		assert.ErrorContains(t, err, "no shard 2")
+	}
+	config.Shard, config.Scenarios = Shard{}, nil
+	_, err := Run(t.Context(), config)
+	assert.ErrorContains(t, err, "no scenario")
+}
+
 func TestACampaignIsNeverOverwritten(t *testing.T) {
 	config := toyConfig(t, "", 2)
 	first := mustRun(t, config)
