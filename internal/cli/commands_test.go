@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -71,6 +73,21 @@ func TestTheStoryLeadsToTheLogAndTheState(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^ *\d+ +[\d.]+ client +starts`, log)
 	before, _ := squall(t, statusValid, fmt.Sprint("replay --stop ", crash[1], " ", f.Trace))
 	assert.Regexp(t, `server1 +running, counting.*\n +has counted to [1-9]`, before)
+}
+
+func TestAReplayThatIsCutShortIsNoBadUsage(t *testing.T) {
+	f, content := found(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	var out bytes.Buffer
+	app := &App{Scenarios: toys(), Program: "squall", Stdout: &out, Stderr: &out}
+	assert.Equal(t, statusUnknown, app.Run(ctx, []string{"replay", "--pinpoint", f.Trace}))
+	assert.Contains(t, out.String(), "--pinpoint: interrupted")
+
+	write(t, "hangs.json", strings.Replace(content, `"scenario":"toy"`, `"scenario":"hangs"`, 1))
+	story, _ := squall(t, statusUnknown, "replay hangs.json --run-timeout 100ms --history hangs.edn")
+	assert.Contains(t, story, "unknown: hang")
+	assert.NoFileExists(t, "hangs.edn")
 }
 
 func TestReplaySaysWhenTheCodeHasChanged(t *testing.T) {

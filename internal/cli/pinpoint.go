@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -11,8 +12,12 @@ import (
 	"github.com/squall/squall/sim"
 )
 
-// mostTurnLines is how much of the log is shown for each turn.
-const mostTurnLines = 12
+const (
+	// mostTurnLines is how much of the log is shown for each turn.
+	mostTurnLines = 12
+	// A turn draws a delay, and the race comes when that is over. turnTail outlasts a spike of the network or a disk.
+	turnLead, turnTail = 5 * time.Millisecond, 40 * time.Millisecond
+)
 
 // pinpoint shows the events that decided a failure.
 func (a *App) pinpoint(ctx context.Context, w io.Writer, t *opened, options runner.Options, failed *runner.Result) error {
@@ -22,12 +27,15 @@ func (a *App) pinpoint(ctx context.Context, w io.Writer, t *opened, options runn
 	}
 	execute := t.limits.Guard(t.scenario.Execute)
 	always, turns, err := runner.Pinpoint(ctx, execute, t.Plan, options, failed)
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
 	if err != nil {
-		return fmt.Errorf("--pinpoint: %w", err)
+		return HarnessFault(fmt.Errorf("--pinpoint: %w", err))
 	}
 	fmt.Fprintf(w, "\nFrom the start, %d of %d other schedules fail too.\n", always, runner.Futures)
 	if turns == nil {
-		fmt.Fprintln(w, "So no race decides it, and the plan's own steps are the cause: read the log at each.")
+		fmt.Fprintln(w, "That is most of them, so look for the cause in the plan's own steps: read the log at each.")
 	}
 	for _, turn := range turns {
 		events := fmt.Sprintf("Event %d takes", turn.First)
@@ -55,15 +63,23 @@ func (a *App) showTurn(w io.Writer, execute runner.Executor, t *opened, options 
 		return nil
 	}
 	options.LogActions, options.Log = true, func(line sim.LogLine) {
-		if turn.First <= line.Event && line.Event <= turn.Last && lines < mostTurnLines {
-			lines++
+		if line.Event < turn.First || line.Event > turn.Last {
+			return
+		}
+		if lines++; lines <= mostTurnLines {
 			printLine(w, line, true)
 		}
 	}
 	if _, err := execute(t.Plan, options); err != nil {
 		return err
 	}
-	// The event draws a delay, and the race that the delay decides comes just after.
-	fmt.Fprintf(w, "  %s\n", ShellCommand(a.Program, "replay", t.path, "--source", "--from", seconds(from-5*time.Millisecond), "--to", seconds(to+10*time.Millisecond)))
+	if lines > mostTurnLines {
+		fmt.Fprintf(w, "        and %s\n", counted(lines-mostTurnLines, "more line"))
+	}
+	command := []string{a.Program, "replay", t.path, "--source", "--from", seconds(from - turnLead), "--to", seconds(to + turnTail)}
+	if options.Bug != t.Bug {
+		command = append(command, "--no-bug")
+	}
+	fmt.Fprintf(w, "  %s\n", ShellCommand(command...))
 	return nil
 }

@@ -142,7 +142,7 @@ func (a *App) replay(cmd *cobra.Command, t *opened, f *replayFlags) error {
 	} else if !f.json && result.Violation != nil && !result.Abandoned() && watched.Log == nil && f.vary == 0 && !f.noBug {
 		a.suggest(story, t, result)
 	}
-	if f.history != "" {
+	if f.history != "" && !result.Abandoned() {
 		if err := writeHistory(story, f.history, result.History); err != nil {
 			return err
 		}
