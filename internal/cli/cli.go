@@ -1,3 +1,4 @@
+// Package cli is the command line.
 package cli
 
 import (

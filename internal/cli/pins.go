@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -106,22 +105,6 @@ func flatten(node *yaml.Node, name string, into map[string]string) error {
 		return fmt.Errorf("line %d: %s is set twice", node.Line, name)
 	default:
 		into[name] = node.Value
-	}
-	return nil
-}
-
-// limitFlags bound what a run may take of the machine.
-type limitFlags struct{ runner.Limits }
-
-func (f *limitFlags) register(cmd *cobra.Command) {
-	defaults := runner.DefaultLimits()
-	cmd.Flags().DurationVar(&f.Time, "run-timeout", defaults.Time, "call a run hung after this much real `time`")
-	cmd.Flags().Uint64Var(&f.MemoryMiB, "max-memory", defaults.MemoryMiB, "give up when the process holds this many `MiB`")
-}
-
-func (f *limitFlags) check() error {
-	if f.Time <= 0 || f.MemoryMiB == 0 {
-		return errors.New("--run-timeout and --max-memory must be more than zero")
 	}
 	return nil
 }

@@ -78,13 +78,14 @@ func (a *App) replayCommand() *cobra.Command {
 			if f.vary < 0 {
 				return errors.New("--vary must not be negative")
 			}
+			if err := f.limits.check(); err != nil {
+				return err
+			}
 			t, err := a.open(args[0])
 			if err != nil {
 				return err
 			}
-			if t.limits = f.limits.Limits; f.limits.check() != nil {
-				return f.limits.check()
-			}
+			t.limits = f.limits.Limits
 			return a.replay(cmd, t, &f)
 		},
 	}

@@ -51,6 +51,7 @@ func (a *App) reportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `file` to write, which ends in .html")
 	cmd.Flags().DurationSliceVar(&around, "around", nil, "of a log too long for the page, keep what is near these simulated `times` (default: the witness's)")
+	cmd.Flags().Lookup("around").DefValue = "" // or the help adds "(default [])"
 	limits.register(cmd)
 	return cmd
 }

@@ -105,9 +105,11 @@ func (f *runFlags) resolve(a *App, cmd *cobra.Command, names []string) (err erro
 			f.Scenarios = append(f.Scenarios, scenario)
 		}
 	}
-	switch f.Limits = f.limits.Limits; {
-	case f.limits.check() != nil:
-		return f.limits.check()
+	if err := f.limits.check(); err != nil {
+		return err
+	}
+	f.Limits = f.limits.Limits
+	switch {
 	case f.Workers < 1 || f.Workers > maxWorkers:
 		return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 	case given("duration") && f.Duration <= 0:

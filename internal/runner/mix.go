@@ -61,13 +61,3 @@ func (p *Planner) pinMix() error {
 	}
 	return nil
 }
-
-// applyPins makes the changes to a drawn plan that only a user asks for.
-func (p *Planner) applyPins(s *Scenario) error {
-	if p.pins.Steps != nil {
-		if err := p.script(s); err != nil {
-			return err
-		}
-	}
-	return p.pinMix()
-}

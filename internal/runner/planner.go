@@ -80,6 +80,16 @@ func (s *Scenario) Draw(seed uint64, pins Pins) (*Plan, error) {
 	return p.plan, p.applyPins(s)
 }
 
+// applyPins makes the changes to a drawn plan that only a user asks for.
+func (p *Planner) applyPins(s *Scenario) error {
+	if p.pins.Steps != nil {
+		if err := p.script(s); err != nil {
+			return err
+		}
+	}
+	return p.pinMix()
+}
+
 // Rand starts a random stream of the plan's seed.
 func (p *Planner) Rand(name string) *rand.Rand {
 	return sim.Stream(p.plan.Seed, "plan/"+p.plan.Scenario+"/"+name)
