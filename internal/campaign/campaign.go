@@ -122,11 +122,12 @@ func (c *Config) Validate() error {
 			return fmt.Errorf("unknown probe %q for these scenarios: `list probes` shows them all", probe)
 		}
 	}
-	if c.Seeds.First > c.Seeds.Last {
+	switch {
+	case c.Seeds.First > c.Seeds.Last:
 		return fmt.Errorf("the range of seeds %d..%d is reversed", c.Seeds.First, c.Seeds.Last)
-	} else if c.Shard.Index >= max(c.Shard.Count, 1) {
+	case c.Shard.Index >= max(c.Shard.Count, 1):
 		return fmt.Errorf("there is no shard %d of %d: they count from 0", c.Shard.Index, c.Shard.Count)
-	} else if c.Shard.Count > 0 && c.Shard.Count-1 > c.Seeds.Last-c.Seeds.First {
+	case c.Shard.Count > 0 && c.Shard.Count-1 > c.Seeds.Last-c.Seeds.First:
 		return fmt.Errorf("%d shards are more than there are seeds", c.Shard.Count)
 	}
 	return runner.CheckSettings(settings, c.Pins.Settings)
