@@ -2,7 +2,6 @@ package checker
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -37,7 +36,7 @@ func (c *NodeChange) span() *Span {
 }
 
 func (c *NodeChange) String() string {
-	return fmt.Sprintf("%s %.4fs commits: %s %s, at zxid %#x", c.Process, c.Start.Seconds(), c.Kind, c.Path, c.Zxid)
+	return c.report("commits: %s %s, at zxid %#x", c.Kind, c.Path, c.Zxid)
 }
 
 func (e *SessionEnd) span() *Span {
@@ -48,7 +47,7 @@ func (e *SessionEnd) span() *Span {
 }
 
 func (e *SessionEnd) String() string {
-	return fmt.Sprintf("%s %.4fs commits: session %#x ends, at zxid %#x", e.Process, e.Start.Seconds(), e.Session, e.Zxid)
+	return e.report("commits: session %#x ends, at zxid %#x", e.Session, e.Zxid)
 }
 
 func (c *Commits) endsBySession() map[int64]*SessionEnd {

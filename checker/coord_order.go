@@ -91,8 +91,7 @@ func (o *coordOrder) checkRealTime() *finding {
 // behind yields those of the chosen operations that are ordered before something which had returned when they began, and that.
 func (o *coordOrder) behind(chosen func(*CoordOp) bool) iter.Seq2[*CoordOp, *CoordOp] {
 	return func(yield func(op, latest *CoordOp) bool) {
-		returned := slices.DeleteFunc(slices.Clone(o.ops), func(op *CoordOp) bool { return op.Zxid == 0 })
-		slices.SortFunc(returned, func(a, b *CoordOp) int { return cmp.Compare(a.Returned, b.Returned) })
+		returned := answeredByReturn(o.ops)
 		var latest *CoordOp
 		for _, op := range o.ops {
 			for ; len(returned) > 0 && returned[0].Returned < op.Invoked; returned = returned[1:] {
@@ -105,6 +104,12 @@ func (o *coordOrder) behind(chosen func(*CoordOp) bool) iter.Seq2[*CoordOp, *Coo
 			}
 		}
 	}
+}
+
+func answeredByReturn(ops []*CoordOp) []*CoordOp {
+	answered := slices.DeleteFunc(slices.Clone(ops), func(op *CoordOp) bool { return op.Zxid == 0 })
+	slices.SortFunc(answered, func(a, b *CoordOp) int { return cmp.Compare(a.Returned, b.Returned) })
+	return answered
 }
 
 // StaleReads counts the chosen reads that came from a state older than one that somebody had seen before they began.

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"slices"
 
@@ -122,12 +123,24 @@ func searchRegister(history []coordWrite) Verdict {
 	for i, w := range history {
 		operations[i] = porcupine.Operation{Input: w.step, Call: w.op.Invoked, Return: w.op.Returned}
 	}
-	budget, seed := Budget{Steps: stepsPerOp * int64(len(history)), Bytes: DefaultBudget().Bytes}, maphash.MakeSeed()
-	return budget.Explore(porcupine.Model{
-		Init: func() any { return register{} },
-		Step: func(state, input, _ any) (bool, any) { return state.(register).step(input.(*CoordStep)) },
-		Hash: func(state any) uint64 { return maphash.Comparable(seed, state.(register)) },
-	}, operations)
+	budget := Budget{Steps: stepsPerOp * int64(len(history)), Bytes: DefaultBudget().Bytes}
+	return budget.Explore(registerModel(), operations)
+}
+
+func registerModel() porcupine.Model {
+	seed := maphash.MakeSeed()
+	return porcupine.Model{
+		Init:              func() any { return register{} },
+		Step:              func(state, input, _ any) (bool, any) { return state.(register).step(input.(*CoordStep)) },
+		Hash:              func(state any) uint64 { return maphash.Comparable(seed, state.(register)) },
+		DescribeOperation: func(input, _ any) string { return input.(*CoordStep).String() },
+		DescribeState: func(state any) string {
+			if r := state.(register); r.exists {
+				return fmt.Sprintf("%s, version %d", brief(r.value), r.version)
+			}
+			return "absent"
+		},
+	}
 }
 
 func (r register) step(s *CoordStep) (bool, register) {

@@ -1,7 +1,6 @@
 package checker
 
 import (
-	"fmt"
 	"html"
 	"slices"
 	"strings"
@@ -96,15 +95,5 @@ func viewNode(ops []*CoordOp, path string, end int64) (string, Verdict) {
 		lanes[lane].Returned = min(w.op.Returned, end+1)
 		operations = append(operations, porcupine.Operation{ClientId: lane, Input: w.step, Call: w.op.Invoked, Return: lanes[lane].Returned})
 	}
-	return View(porcupine.Model{
-		Init:              func() any { return register{} },
-		Step:              func(state, input, _ any) (bool, any) { return state.(register).step(input.(*CoordStep)) },
-		DescribeOperation: func(input, _ any) string { return input.(*CoordStep).String() },
-		DescribeState: func(state any) string {
-			if r := state.(register); r.exists {
-				return fmt.Sprintf("%s, version %d", brief(r.value), r.version)
-			}
-			return "absent"
-		},
-	}, operations)
+	return View(registerModel(), operations)
 }

@@ -34,7 +34,7 @@ type Span struct {
 	Process string
 	// Invoked and Returned are places in the order of all invocations and returns.
 	Invoked, Returned int64
-	// Start and End are times, for people; checks go by the places.
+	// Start and End are times, for people and for measuring delays. Order goes by the places.
 	Start, End time.Duration
 	Outcome    Outcome
 }
@@ -46,6 +46,11 @@ func (s *Span) describe(format string, args ...any) string {
 		end = fmt.Sprintf("%.4fs", s.End.Seconds())
 	}
 	return fmt.Sprintf("%s %.4fs–%s %s: %s", s.Process, s.Start.Seconds(), end, s.Outcome, fmt.Sprintf(format, args...))
+}
+
+// report is describe for something that happens at once.
+func (s *Span) report(format string, args ...any) string {
+	return fmt.Sprintf("%s %.4fs %s", s.Process, s.Start.Seconds(), fmt.Sprintf(format, args...))
 }
 
 // Counts tallies operations by outcome.

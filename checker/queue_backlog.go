@@ -2,26 +2,9 @@ package checker
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 )
-
-// Lost lists, for each subscription that was read to its end, every message with a receipt that it never got.
-func (h *QueueHistory) Lost() (lines []string) {
-	receipted := h.receipted()
-	for _, s := range h.bySubscription() {
-		if s.confirmed.Type == Reader {
-			continue
-		}
-		for p := range s.neverCame(receipted[s.name.Topic]) {
-			if s.lastDrain != nil && p.Returned < s.lastDrain.Invoked {
-				lines = append(lines, fmt.Sprintf("%v never got %v", s.name, p))
-			}
-		}
-	}
-	return lines
-}
 
 // CursorPath is a subscription's cursor over time, as receipts show it. It counts messages from the topic's first.
 type CursorPath struct {

@@ -1,7 +1,5 @@
 package checker
 
-import "fmt"
-
 // BrokerFacts are what no client can see: the brokers' clocks, and the moments at
 // which they act on a policy. Times are a broker's time of day, in milliseconds.
 type BrokerFacts struct {
@@ -51,10 +49,6 @@ type Release struct {
 	Subscription Subscription
 	ID           MessageID
 	Time         int64
-}
-
-func (s *Span) report(format string, args ...any) string {
-	return fmt.Sprintf("%s %.4fs %s", s.Process, s.Start.Seconds(), fmt.Sprintf(format, args...))
 }
 
 func (a *Arrival) span() *Span { return &a.Span }

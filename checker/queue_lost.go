@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 )
@@ -23,6 +24,22 @@ func (h *QueueHistory) NoLostAcked() Result {
 		}
 	}
 	return result
+}
+
+// Lost lists, for each subscription that was read to its end, every message with a receipt that it never got.
+func (h *QueueHistory) Lost() (lines []string) {
+	receipted := h.receipted()
+	for _, s := range h.bySubscription() {
+		if s.confirmed.Type == Reader {
+			continue
+		}
+		for p := range s.neverCame(receipted[s.name.Topic]) {
+			if s.lastDrain != nil && p.Returned < s.lastDrain.Invoked {
+				lines = append(lines, fmt.Sprintf("%v never got %v", s.name, p))
+			}
+		}
+	}
+	return lines
 }
 
 func (h *QueueHistory) receipted() map[string][]*Publish {

@@ -188,8 +188,9 @@ func checkName(ops []*RecipeOp) *finding {
 
 // checkBarrier needs each barrier to be raised and lowered by one process.
 func checkBarrier(ops []*RecipeOp) *finding {
+	passes := succeeded(ops, RecipePass)
 	for _, raise := range succeeded(ops, RecipeRaise) {
-		for _, pass := range succeeded(ops, RecipePass) {
+		for _, pass := range passes {
 			if raise.spans(&pass.Span) {
 				return violation("A client passed the barrier %s while it was raised.", pass.Object).shownBy(raise, pass)
 			}

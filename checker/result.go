@@ -59,7 +59,8 @@ func undecided(format string, args ...any) *finding {
 	return &finding{verdict: Unknown, message: fmt.Sprintf(format, args...)}
 }
 
-// witnessed is an operation that can stand in a witness. On a nil one, span returns nil.
+// witnessed is an operation that can stand in a witness. A kind that may be missing from
+// one returns a nil span from a nil pointer, and is then left out.
 type witnessed interface {
 	fmt.Stringer
 	span() *Span

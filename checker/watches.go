@@ -59,8 +59,7 @@ func Watches(ops []*CoordOp, events []*WatchEvent, commits *Commits) Result {
 			s.children[parent] = append(s.children[parent], c)
 		}
 	}
-	replies := slices.DeleteFunc(slices.Clone(ops), func(op *CoordOp) bool { return op.Zxid == 0 })
-	slices.SortFunc(replies, func(a, b *CoordOp) int { return cmp.Compare(a.Returned, b.Returned) })
+	replies := answeredByReturn(ops)
 	var found *finding
 	examined := 0
 	for found == nil && len(replies)+len(events) > 0 {
