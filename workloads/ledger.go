@@ -1,10 +1,7 @@
 package workloads
 
 import (
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
@@ -19,8 +16,6 @@ const (
 	addWindow = 16
 	// tailEntries is how many entries a look at a ledger's end reads.
 	tailEntries = 4
-	// patience is how long a read-back waits on a healed cluster before it calls something lost.
-	patience = 40 * second
 )
 
 // ledgerRun is what the ledger clients of one run share.
@@ -77,23 +72,6 @@ func startLedger(t *squall.Trial, clusters []*cluster) error {
 	export(t, func(h *models.Simulated) { h.Ledger = run.history })
 	t.Check(checkLedger, func() checker.Result { return run.history.NoLostEntries().And(run.history.OneEnd()) })
 	return nil
-}
-
-// outcome is that of an operation that may have taken effect despite its error.
-func outcome(err error) checker.Outcome {
-	if err != nil {
-		return checker.Info
-	}
-	return checker.OK
-}
-
-// payload is unique, and now and then longer than a disk's sector.
-func payload(e env.Env, number, arg int) string {
-	text := e.Name() + "." + strconv.Itoa(number)
-	if arg%16 == 0 {
-		return text + strings.Repeat(" ", arg)
-	}
-	return text
 }
 
 func (k *ledgerClient) add(t env.Task, op squall.Op) {
@@ -171,8 +149,6 @@ func (k *ledgerClient) tail(t env.Task, op squall.Op) {
 func (k *ledgerClient) recover(t env.Task, op squall.Op) {
 	k.withRecent(op, func(id int64) { k.look(t, id, k.client.Recover, tailEntries) })
 }
-
-const everything = math.MaxInt32
 
 // delete reads a ledger whole first, so that the check has seen it.
 func (k *ledgerClient) delete(t env.Task, op squall.Op) {

@@ -4,7 +4,6 @@
 package workloads
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -129,19 +128,4 @@ func plantedBugs() []squall.Bug {
 		list = append(list, squall.Bug{Entry: squall.Entry{Name: string(b.Bug), Description: strings.TrimSpace(b.Description + " " + b.Source)}, Scenario: b.Scenario})
 	}
 	return list
-}
-
-// addClients adds the clients prefix1, prefix2 and so on.
-func addClients(p *squall.Planner, prefix string, count, keys int, mix []squall.Mix) {
-	for i := range count {
-		p.AddClient(fmt.Sprint(prefix, i+1), keys, mix...)
-	}
-}
-
-func withPrefix(names []string, prefix string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) })
-}
-
-func clientsNamed(t *squall.Trial, prefix string) []string {
-	return withPrefix(t.Nodes(nemesis.ClientGroup), prefix)
 }
