@@ -22,6 +22,15 @@ import (
 
 const coordGroup = "coord"
 
+// The event log knows each protocol by its port.
+const (
+	coordPort  = ":2181"
+	zabPort    = ":2888"
+	bookiePort = ":3181"
+	brokerPort = ":6650"
+	podPort    = ":6680"
+)
+
 // cluster is one stack in a trial, with what its servers have let the white-box checks see.
 type cluster struct {
 	*stack.Cluster
@@ -76,10 +85,10 @@ func newCluster(t *squall.Trial, top layer, prefix string) (*cluster, error) {
 		return nil, fmt.Errorf("%d coordination servers, %d bookies and %d brokers are too few for this plan", len(c.coords), len(c.bookies), len(c.brokers))
 	}
 	for _, node := range c.coords {
-		c.CoordAddrs, c.Coord.Peers = append(c.CoordAddrs, node.Name()+":2181"), append(c.Coord.Peers, node.Name()+":2888")
+		c.CoordAddrs, c.Coord.Peers = append(c.CoordAddrs, node.Name()+coordPort), append(c.Coord.Peers, node.Name()+zabPort)
 	}
 	for _, node := range c.brokers {
-		c.brokerAddrs = append(c.brokerAddrs, node.Name()+":6650")
+		c.brokerAddrs = append(c.brokerAddrs, node.Name()+brokerPort)
 	}
 	return c, nil
 }
@@ -90,7 +99,7 @@ func (c *cluster) boot() {
 		node.Boot(c.CoordServer(id))
 	}
 	for _, node := range c.bookies {
-		node.Boot(c.BookieServer(node.Name() + ":3181"))
+		node.Boot(c.BookieServer(node.Name() + bookiePort))
 	}
 	for i, node := range c.brokers {
 		node.Boot(c.BrokerServer(c.brokerAddrs[i]))

@@ -96,7 +96,7 @@ func startCoord(t *squall.Trial, clusters []*cluster) error {
 	return nil
 }
 
-// client makes the nth client. The first also reads everything back, and every other one may write to locked nodes.
+// client makes the nth client. The first also reads everything back, and those with an even n may write to locked nodes.
 func (run *coordRun) client(e env.Env, n int) squall.Client {
 	s := &session{coordRun: run, env: e, privileged: n%2 == 0, versions: map[string]int32{}, children: map[string][]string{}}
 	c := squall.Client{Setup: s.connect, Finish: s.finish, Ops: s.operations()}

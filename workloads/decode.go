@@ -18,12 +18,12 @@ import (
 
 // decodeTraffic has the event log spell out every protocol.
 func decodeTraffic(w *sim.World) {
-	w.Decode("2181", func() sim.Decoder { return framed((&coordTraffic{asked: map[int32]proto.Op{}}).describe) })
-	w.Decode("2888", func() sim.Decoder {
+	w.Decode(coordPort[1:], func() sim.Decoder { return framed((&coordTraffic{asked: map[int32]proto.Op{}}).describe) })
+	w.Decode(zabPort[1:], func() sim.Decoder {
 		return framed(func(_ bool, frame []byte) string { return zab.DescribeFrame(frame) })
 	})
-	w.Decode("3181", func() sim.Decoder { return framed(describeBookieFrame) })
-	w.Decode("6650", func() sim.Decoder { return framed(describeBrokerFrame) })
+	w.Decode(bookiePort[1:], func() sim.Decoder { return framed(describeBookieFrame) })
+	w.Decode(brokerPort[1:], func() sim.Decoder { return framed(describeBrokerFrame) })
 	w.Decode(podPort[1:], func() sim.Decoder {
 		return framed(func(_ bool, frame []byte) string { return "queues " + string(frame) })
 	})

@@ -18,7 +18,7 @@ func addFigures(r *squall.Result, h *models.Simulated) {
 	timeCoord(r, h.Coord)
 	timeLocks(r, h.Recipes.Ops)
 	timeQueue(r, &h.Queue)
-	adds := service{name: "ledger add"}
+	adds := timing{name: "ledger add"}
 	for _, add := range slices.Backward(h.Ledger.Adds) {
 		adds.add(r, stream{client: add.Process}, &add.Span, add.Outcome == checker.OK)
 	}
@@ -42,16 +42,16 @@ func addFigures(r *squall.Result, h *models.Simulated) {
 // stream is one client's requests to one thing, which may be out while others are not.
 type stream struct{ client, target string }
 
-// service times one kind of request, up to the read-back. An outage lasts from a
+// timing measures one kind of request, up to the read-back. An outage lasts from a
 // request until it, or a later one of its stream, succeeds.
-type service struct {
+type timing struct {
 	name    string
 	served  map[stream]time.Duration
 	longest time.Duration
 }
 
 // add takes the requests last first.
-func (s *service) add(r *squall.Result, of stream, span *checker.Span, succeeded bool) {
+func (s *timing) add(r *squall.Result, of stream, span *checker.Span, succeeded bool) {
 	if span.Start >= r.Healed {
 		return
 	}
@@ -67,14 +67,14 @@ func (s *service) add(r *squall.Result, of stream, span *checker.Span, succeeded
 	s.longest = max(s.longest, next-span.Start)
 }
 
-func (s *service) report(r *squall.Result) {
+func (s *timing) report(r *squall.Result) {
 	if s.served != nil {
 		r.Time(s.name+", longest outage", s.longest)
 	}
 }
 
 func timeCoord(r *squall.Result, ops []*checker.CoordOp) {
-	writes := service{name: "coord write"}
+	writes := timing{name: "coord write"}
 	for _, op := range slices.Backward(ops) {
 		switch answered := op.Zxid != 0; op.Steps[0].Kind {
 		case checker.CoordGet, checker.CoordExists, checker.CoordChildren:
@@ -111,7 +111,7 @@ func timeQueue(r *squall.Result, h *checker.QueueHistory) {
 	if len(h.Subscribes) == 0 && len(h.Publishes) == 0 {
 		return
 	}
-	publishes := service{name: "publish"}
+	publishes := timing{name: "publish"}
 	for _, p := range slices.Backward(h.Publishes) {
 		publishes.add(r, stream{p.Process, p.Topic}, &p.Span, p.Outcome == checker.OK)
 	}

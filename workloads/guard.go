@@ -107,10 +107,13 @@ func (g *guard) entriesSurvive(victims []*sim.Node) bool {
 	return len(missing) < q.Ack || q.SpanRacks && len(racks) == 1
 }
 
+// takesOut reports whether a fault's victims take no part in the progress phase.
+func takesOut(f *nemesis.Fault) bool { return f.Stays || f.Removes() }
+
 func (g *guard) consent(f *nemesis.Fault, victims []*sim.Node) bool {
 	c, damages := g.cluster, f.Kind == nemesis.BitRot || f.Kind == nemesis.Misdirect
 	var leaving []*sim.Node
-	if f.Stays || f.Removes() {
+	if takesOut(f) {
 		leaving = victims
 	}
 	soundCoords := slices.DeleteFunc(g.remaining(c.coords, leaving), func(node *sim.Node) bool {
@@ -126,7 +129,7 @@ func (g *guard) consent(f *nemesis.Fault, victims []*sim.Node) bool {
 // admit notes a fault that has consent.
 func (g *guard) admit(f *nemesis.Fault, victims []*sim.Node) {
 	for _, node := range victims {
-		if f.Stays || f.Removes() {
+		if takesOut(f) {
 			g.out = append(g.out, node)
 		}
 		if f.Kind == nemesis.Misdirect {

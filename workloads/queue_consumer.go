@@ -103,10 +103,15 @@ func (c *consumerClient) hold(t env.Task, s *slot, arg int) {
 
 // ackHeld often leaves the oldest, so that holes last.
 func (c *consumerClient) ackHeld(_ env.Task, s *slot, arg int) {
-	keep := min(arg%keptHoles, len(s.held))
+	keep := arg % keptHoles
 	if c.blocks {
 		keep = 0
 	}
+	s.ackAllButOldest(keep)
+}
+
+func (s *slot) ackAllButOldest(keep int) {
+	keep = min(keep, len(s.held))
 	s.ack(s.held[keep:]...)
 	s.held = s.held[:keep]
 }
@@ -193,18 +198,6 @@ func (c *consumerClient) errand(run func(env.Task)) {
 	}
 }
 
-// browse takes a few messages, for as long as they keep coming.
-func (p *tap) browse(t env.Task, most int, each func(client.Message)) {
-	p.consumer.WaitAttached(t, 2*second)
-	for range most {
-		m, got := p.receive(t, 4*poll)
-		if !got {
-			return
-		}
-		each(m)
-	}
-}
-
 func (c *consumerClient) read(_ env.Task, s *slot, arg int) {
 	pattern := checker.Subscribe{Type: checker.Reader, From: checker.MessageID{Ledger: -1, Entry: -1}}
 	if start := c.recent(s, arg); start != nil && arg%4 > 0 {
@@ -212,7 +205,7 @@ func (c *consumerClient) read(_ env.Task, s *slot, arg int) {
 	}
 	c.errand(func(t env.Task) {
 		reader := c.open(s.config.Topic, c.env.Name()+"-reader"+strconv.Itoa(c.taps), pattern)
-		reader.browse(t, 12, func(client.Message) {})
+		reader.browse(t, 12)
 		reader.consumer.Close()
 	})
 }
@@ -230,7 +223,7 @@ func (c *consumerClient) visit(_ env.Task, s *slot, _ int) {
 			s.deletedAt = c.recorder.Place()
 		}
 		visitor := c.open(s.config.Topic, actual.Name, checker.Subscribe{Type: checker.Exclusive, Since: s.deletedAt})
-		visitor.browse(t, 4, func(client.Message) {})
+		visitor.browse(t, 4)
 		op := &checker.Unsubscribe{Span: c.recorder.Invoke(c.env.Name()), Subscription: visitor.subscribe.Subscription}
 		c.history.Unsubscribes = append(c.history.Unsubscribes, op)
 		err := env.Await(t, visitor.consumer.Unsubscribe)
@@ -264,9 +257,7 @@ func (c *consumerClient) surge(count int) (end func()) {
 // attachments, which a stalled broker must serve as they are, and if it can a few holes.
 func (c *consumerClient) finish(t env.Task) {
 	for _, s := range c.slots {
-		keep := min(keptHoles, len(s.held))
-		s.ack(s.held[keep:]...)
-		s.held = s.held[:keep]
+		s.ackAllButOldest(keptHoles)
 	}
 	lastTaken := t.Now()
 	awaitTrue(t, func() bool {
@@ -276,7 +267,7 @@ func (c *consumerClient) finish(t env.Task) {
 		}
 		if c.blocks || t.Now()-lastTaken > 3*second {
 			for _, s := range c.slots {
-				c.ackHeld(t, s, 0)
+				s.ackAllButOldest(0)
 			}
 		}
 		return c.retired || c.producing == 0 && c.errands == 0 &&

@@ -74,6 +74,16 @@ func (p *tap) receive(t env.Task, limit time.Duration) (client.Message, bool) {
 	return m, true
 }
 
+// browse takes a few messages, for as long as they keep coming.
+func (p *tap) browse(t env.Task, most int) {
+	p.consumer.WaitAttached(t, 2*second)
+	for range most {
+		if _, got := p.receive(t, 4*poll); !got {
+			return
+		}
+	}
+}
+
 func messageIDs(ids []client.MessageID) []checker.MessageID {
 	list := make([]checker.MessageID, len(ids))
 	for i, id := range ids {

@@ -18,7 +18,6 @@ import (
 
 const (
 	podGroup        = "pod"
-	podPort         = ":6680"
 	applicationName = "application"
 )
 
@@ -80,7 +79,7 @@ func withService(t *squall.Trial, others func(string) broker.Policy) func(string
 // sparingOnePod also vetoes a fault that would leave no pod for the progress phase.
 func sparingOnePod(consent nemesis.Consent, pods []*sim.Node) nemesis.Consent {
 	return func(f *nemesis.Fault, victims []*sim.Node) bool {
-		left := slices.DeleteFunc(slices.Clone(pods), func(pod *sim.Node) bool { return (f.Stays || f.Removes()) && slices.Contains(victims, pod) })
+		left := slices.DeleteFunc(slices.Clone(pods), func(pod *sim.Node) bool { return takesOut(f) && slices.Contains(victims, pod) })
 		if len(left) == 0 || !consent(f, victims) {
 			return false
 		}
