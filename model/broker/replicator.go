@@ -6,7 +6,6 @@ import (
 	"github.com/squall/squall/model/broker/client"
 	"github.com/squall/squall/model/broker/protocol"
 	"github.com/squall/squall/model/broker/topiclog"
-	"github.com/squall/squall/model/coord/proto"
 	"github.com/squall/squall/sim/env"
 )
 
@@ -34,7 +33,7 @@ func (tp *topic) startReplicators(t env.Task) error {
 	if len(tp.policy.Replicate) == 0 {
 		return nil
 	}
-	if err := b.meta.Create(t, replicatedDir+"/"+topiclog.NodeName(tp.name), nil); err != nil && !errors.Is(err, proto.NodeExists) {
+	if err := b.meta.Ensure(t, replicatedDir+"/"+topiclog.NodeName(tp.name), nil); err != nil {
 		return err
 	}
 	for _, remote := range tp.policy.Replicate {

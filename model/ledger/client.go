@@ -78,7 +78,7 @@ func (c *Client) Create(t env.Task) (*Writer, error) {
 	c.charge(ensemble)
 	m := metadata{id: id, quorum: q, lastEntry: bookie.NoEntry, fragments: []fragment{{0, ensemble}}}
 	// The id is ours alone, so a node that exists is ours, already changed by the auditor.
-	if err := c.meta.Create(t, bookie.MetadataPath(id), m.encode()); err != nil && !errors.Is(err, proto.NodeExists) {
+	if err := c.meta.Ensure(t, bookie.MetadataPath(id), m.encode()); err != nil {
 		return nil, err
 	}
 	return newWriter(c, m, bookie.NoEntry), nil

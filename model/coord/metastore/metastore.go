@@ -114,13 +114,18 @@ func (s *Store) Create(t env.Task, path string, data []byte) error {
 	return response.Code.Err()
 }
 
-// EnsureParent makes the nodes above a path, where they are missing.
-func (s *Store) EnsureParent(t env.Task, path string) error {
-	parent, _ := proto.Split(path)
-	if err := s.Create(t, parent, nil); !errors.Is(err, proto.NodeExists) {
+// Ensure is Create, but a node that exists is no error, and is left as it is.
+func (s *Store) Ensure(t env.Task, path string, data []byte) error {
+	if err := s.Create(t, path, data); !errors.Is(err, proto.NodeExists) {
 		return err
 	}
 	return nil
+}
+
+// EnsureParent makes the nodes above a path, where they are missing.
+func (s *Store) EnsureParent(t env.Task, path string) error {
+	parent, _ := proto.Split(path)
+	return s.Ensure(t, parent, nil)
 }
 
 // Swap replaces a node's content if it has the version, which then rises by one.
@@ -182,7 +187,7 @@ func (s *Store) Next(t env.Task, path string) (int64, error) {
 		if response.Code != proto.NoNode {
 			return int64(uint32(response.Stat.Version)), response.Code.Err()
 		}
-		if err := s.Create(t, path, nil); err != nil && !errors.Is(err, proto.NodeExists) {
+		if err := s.Ensure(t, path, nil); err != nil {
 			return 0, err
 		}
 	}

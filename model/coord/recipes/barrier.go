@@ -10,7 +10,7 @@ import (
 // RaiseBarrier holds back all who wait at path, until it is lowered. It outlives the session.
 func (c *Client) RaiseBarrier(t env.Task, path string) error {
 	defer c.keepSession()()
-	return c.ensure(t, path)
+	return c.store.Ensure(t, path, nil)
 }
 
 // LowerBarrier lets them pass.
@@ -23,7 +23,7 @@ func (c *Client) AwaitBarrier(t env.Task, path string, limit time.Duration) erro
 		if found.Code != proto.OK {
 			return without(found.Code, proto.NoNode)
 		}
-		if err := changed.wait(t, deadline); err != nil {
+		if err := changed.waitUntil(t, deadline); err != nil {
 			return err
 		}
 	}
@@ -56,10 +56,10 @@ func (b *DoubleBarrier) Enter(t env.Task) error {
 		if err != nil {
 			return err
 		} else if len(present) >= b.Size {
-			return c.ensure(t, b.ready())
+			return c.store.Ensure(t, b.ready(), nil)
 		}
 		if c.Session() == session {
-			changed.cond.Wait(t, func() bool { return changed.rung })
+			changed.wait(t)
 		}
 	}
 }
@@ -75,6 +75,6 @@ func (b *DoubleBarrier) Leave(t env.Task) error {
 		if len(inside.Children) == 0 {
 			return inside.Code.Err()
 		}
-		changed.cond.Wait(t, func() bool { return changed.rung })
+		changed.wait(t)
 	}
 }

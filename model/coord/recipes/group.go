@@ -26,7 +26,7 @@ func (c *Client) Join(t env.Task, dir, name string) (*Member, error) {
 	}
 	c.env.Go(func(t env.Task) {
 		for gone != nil {
-			gone.cond.Wait(t, func() bool { return gone.rung })
+			gone.wait(t)
 			if gone, err = m.appear(t); err != nil {
 				c.env.Logf("rejoining %s: %v", m.path, err)
 			}

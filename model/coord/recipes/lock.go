@@ -67,7 +67,7 @@ func (c *Client) owns(session *client.Client, node *proto.Stat) bool {
 }
 
 func (c *Client) awaitTurn(t env.Task, gone *alarm, deadline time.Duration) error {
-	err := gone.wait(t, deadline)
+	err := gone.waitUntil(t, deadline)
 	if err == nil {
 		c.env.Probe("recipes/waiter-woke")
 	}
@@ -144,7 +144,7 @@ func (c *Client) enlist(t env.Task, dir, prefix string, data []byte) (*Hold, err
 		case made.Code == proto.OK:
 			hold = &Hold{made.Stat.Czxid, session, made.Path}
 		case made.Code == proto.NoNode:
-			err = c.ensure(t, dir)
+			err = c.store.Ensure(t, dir, nil)
 		case metastore.Indefinite(made.Code):
 			hold, err = c.findOwn(t, dir, prefix)
 		default:

@@ -67,13 +67,6 @@ func (c *Client) SetConfig(t env.Task, path, value string) error {
 	}
 }
 
-func without(err, harmless error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
-}
-
 // WatchConfig calls onValue with the present value, "" if there is none, and with
 // later ones until stopped. It may skip a value, but never goes back to an older one.
 func (c *Client) WatchConfig(path string, onValue func(string)) (stop func()) {

@@ -81,7 +81,9 @@ func (a *alarm) ring(proto.Event) {
 	a.cond.Broadcast()
 }
 
-func (a *alarm) wait(t env.Task, deadline time.Duration) error {
+func (a *alarm) wait(t env.Task) { a.cond.Wait(t, func() bool { return a.rung }) }
+
+func (a *alarm) waitUntil(t env.Task, deadline time.Duration) error {
 	if !a.cond.WaitFor(t, deadline-t.Now(), func() bool { return a.rung }) {
 		return ErrTimedOut
 	}
@@ -115,7 +117,7 @@ func (c *Client) follow(read proto.Request, onRead func(proto.Response)) (stop f
 			var found proto.Response
 			if found, changed = c.watchEvenAbsent(t, read); !stopped {
 				onRead(found)
-				changed.cond.Wait(t, func() bool { return changed.rung })
+				changed.wait(t)
 			}
 		}
 	})
@@ -125,10 +127,9 @@ func (c *Client) follow(read proto.Request, onRead func(proto.Response)) (stop f
 	}
 }
 
-// ensure makes a persistent node and its parents, unless it exists.
-func (c *Client) ensure(t env.Task, path string) error {
-	if err := c.store.Create(t, path, nil); !errors.Is(err, proto.NodeExists) {
-		return err
+func without(err, harmless error) error {
+	if errors.Is(err, harmless) {
+		return nil
 	}
-	return nil
+	return err
 }

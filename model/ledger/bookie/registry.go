@@ -38,7 +38,7 @@ func MetadataPath(ledger int64) string {
 // register keeps the bookie listed as available, session after session.
 func (b *bookie) register(t env.Task) error {
 	name := "/" + b.cookie.String()
-	if err := b.meta.Create(t, CookiesDir+name, []byte("0")); err != nil && !errors.Is(err, proto.NodeExists) {
+	if err := b.meta.Ensure(t, CookiesDir+name, []byte("0")); err != nil {
 		return err
 	}
 	for {
