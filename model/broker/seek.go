@@ -2,7 +2,6 @@ package broker
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/squall/squall/model/broker/protocol"
@@ -62,7 +61,7 @@ func (k *consumer) unsubscribe(t env.Task, request *protocol.Release) {
 	s.deleting = true
 	k.detach()
 	err := s.cursor.Delete(t)
-	s.topic.subscriptions = slices.DeleteFunc(s.topic.subscriptions, func(other *subscription) bool { return other == s })
+	s.topic.forget(s)
 	if err == nil {
 		s.topic.broker.env.Probe("broker/unsubscribed")
 		k.conn.answer(request.GetRequest(), nil)

@@ -75,6 +75,10 @@ func (tp *topic) subscription(cursor *topiclog.Cursor) *subscription {
 	return s
 }
 
+func (tp *topic) forget(s *subscription) {
+	tp.subscriptions = slices.DeleteFunc(tp.subscriptions, func(other *subscription) bool { return other == s })
+}
+
 func (s *subscription) shared() bool {
 	return s.kind == protocol.Subscribe_SHARED || s.kind == protocol.Subscribe_KEY_SHARED
 }
@@ -123,7 +127,7 @@ func (s *subscription) remove(k *consumer) {
 func (s *subscription) dropIfUnused() {
 	if len(s.consumers) == 0 && !s.cursor.Durable() && !s.awaitingReader {
 		s.cursor.Drop()
-		s.topic.subscriptions = slices.DeleteFunc(s.topic.subscriptions, func(other *subscription) bool { return other == s })
+		s.topic.forget(s)
 	}
 }
 

@@ -40,7 +40,7 @@ func (s *subscription) expire(t env.Task) error {
 	if tp.policy.TTL <= 0 {
 		return nil
 	}
-	now := tp.broker.env.Wall().UnixMilli()
+	now := tp.broker.now()
 	young, err := tp.log.Search(t, floor, func(entry topiclog.Stamp) bool { return now-entry.Arrived <= tp.policy.TTL.Milliseconds() })
 	if young == floor && floor < tp.log.End() && tp.broker.bug.Is(bugs.TTLRemovesYoungMessage) {
 		young++

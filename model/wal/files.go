@@ -72,6 +72,7 @@ func RemoveFile(t env.Task, disk env.Disk, name string) error {
 }
 
 // WriteFile replaces a file atomically and durably by the parts, and appends a checksum for ReadFile.
+// The files of a directory share one temporary name, so only one of them may be written at a time.
 func WriteFile(t env.Task, disk env.Disk, name string, parts ...[]byte) error {
 	temporary := name[:strings.LastIndexByte(name, '/')+1] + "incomplete"
 	if err := disk.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {

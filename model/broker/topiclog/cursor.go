@@ -110,7 +110,7 @@ func (l *Log) OpenCursor(t env.Task, name string, at Position, durable bool) (*C
 	return c, nil
 }
 
-// Delete removes the cursor for good. Saves that have not begun are dropped.
+// Delete removes the cursor for good, once the saves already asked for are done.
 func (c *Cursor) Delete(t env.Task) error {
 	l := c.log
 	l.lock.Lock(t)

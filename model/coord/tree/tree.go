@@ -26,7 +26,7 @@ type node struct {
 	acl        []proto.ACL
 	container  bool
 	// stat.Cversion counts only creations here, and so numbers sequential
-	// children. Stat derives the public one, and the two lengths.
+	// children. publicStat derives the public one, and the two lengths.
 	stat proto.Stat
 }
 

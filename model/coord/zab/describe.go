@@ -1,10 +1,6 @@
 package zab
 
-import (
-	"fmt"
-
-	"github.com/squall/squall/model/wire"
-)
+import "fmt"
 
 // DescribeFrame puts a message between peers into words.
 func DescribeFrame(frame []byte) string {
@@ -20,9 +16,11 @@ func DescribeFrame(frame []byte) string {
 	}
 	text := "zab " + names[m.kind]
 	if m.kind == msgVote {
-		d := wire.NewDecoder(m.data)
-		round := d.Int64()
-		text, m.data = text+fmt.Sprintf(" for server %d round=%d decided=%t", d.Byte()+1, round, d.Bool()), nil
+		b, err := decodeBallot(m)
+		if err != nil {
+			return "malformed"
+		}
+		text, m.data = text+fmt.Sprintf(" for server %d round=%d decided=%t", b.choice.id+1, b.round, b.decided), nil
 	}
 	if m.epoch != 0 {
 		text += fmt.Sprint(" epoch=", m.epoch)

@@ -30,6 +30,20 @@ type ballot struct {
 	decided bool
 }
 
+func (b ballot) message(from int) message {
+	var rest wire.Encoder
+	rest.Int64(b.round)
+	rest.Byte(byte(b.choice.id))
+	rest.Bool(b.decided)
+	return message{kind: msgVote, from: from, epoch: b.choice.epoch, zxid: b.choice.zxid, data: rest.Buf}
+}
+
+func decodeBallot(m message) (ballot, error) {
+	d := wire.NewDecoder(m.data)
+	b := ballot{round: d.Int64(), choice: candidate{m.epoch, m.zxid, int(d.Byte())}, decided: d.Bool()}
+	return b, d.Err()
+}
+
 // election is ZooKeeper's fast leader election: everyone votes for the best
 // candidate that they have heard of in the round, until a quorum agrees.
 type election struct {
@@ -90,9 +104,8 @@ func (el *election) agreed() bool {
 }
 
 func (el *election) receive(m message) error {
-	d := wire.NewDecoder(m.data)
-	theirs := ballot{round: d.Int64(), choice: candidate{m.epoch, m.zxid, int(d.Byte())}, decided: d.Bool()}
-	if d.Err() != nil || theirs.choice.id >= len(el.ballots) {
+	theirs, err := decodeBallot(m)
+	if err != nil || theirs.choice.id >= len(el.ballots) {
 		return wire.ErrMalformed
 	}
 	el.ballots[m.from] = theirs
@@ -138,9 +151,5 @@ func (el *election) tell(id int) {
 	if link.stream == nil {
 		link.stream, link.opened = wire.Dial(p.env, p.config.Peers[id], 0, link), p.env.Now()
 	}
-	var rest wire.Encoder
-	rest.Int64(el.own.round)
-	rest.Byte(byte(el.own.choice.id))
-	rest.Bool(el.own.decided)
-	send(link.stream, message{kind: msgVote, from: p.config.ID, epoch: el.own.choice.epoch, zxid: el.own.choice.zxid, data: rest.Buf})
+	send(link.stream, el.own.message(p.config.ID))
 }

@@ -14,7 +14,7 @@ type messageKind byte
 
 // The comments name the fields that each kind uses.
 const (
-	msgVote          messageKind = iota + 1 // from; data is a ballot
+	msgVote          messageKind = iota + 1 // from; epoch and zxid are the candidate's; data is the rest of the ballot
 	msgFollowerInfo                         // from; epoch is the accepted one
 	msgNewEpoch                             // epoch
 	msgAckEpoch                             // epoch is the current one; zxid is the last logged

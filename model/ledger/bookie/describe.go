@@ -25,7 +25,7 @@ func (b *bookie) describe() []string {
 		return []string{"reading its disk"}
 	}
 	lines := []string{fmt.Sprintf("journal durable to record %d, with %d replies waiting for more", b.journal.Durable(), b.waiting.Len())}
-	for _, id := range slices.Sorted(maps.Keys(b.storage.ledgers)) {
+	for _, id := range b.storage.ledgerIDs() {
 		l := b.storage.ledgers[id]
 		line := fmt.Sprintf("ledger %d: %d entries", id, len(l.entries))
 		if held := slices.Sorted(maps.Keys(l.entries)); len(held) > 0 {
