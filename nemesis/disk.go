@@ -55,6 +55,14 @@ func (*Nemesis) rot(f *Fault, victims []*sim.Node, _ *rand.Rand) (undo func()) {
 	return undo
 }
 
-func (*Nemesis) misdirect(_ *Fault, victims []*sim.Node, _ *rand.Rand) func() {
-	return paired(victims, func(node *sim.Node) { node.Misdirect(true) }, func(node *sim.Node) { node.Misdirect(false) })
+func (n *Nemesis) misdirect(f *Fault, victims []*sim.Node, _ *rand.Rand) func() {
+	spared := 0
+	return paired(victims, func(node *sim.Node) { node.Misdirect(true) }, func(node *sim.Node) {
+		if node.Misdirect(false) {
+			spared++
+		}
+		if spared == len(victims) {
+			n.retract(f, "no write was synced while it lasted")
+		}
+	})
 }

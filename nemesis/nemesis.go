@@ -43,9 +43,9 @@ type Nemesis struct {
 	relented bool
 	armed    []*armed
 	active   []*active
-	fired    []Fired
 	missed   map[*Fault]string
 	stops    map[*sim.Node]int
+	drifts   map[*sim.Node][]int64 // those in force; the last one counts
 	// gone holds the servers that are not part of the cluster: no longer or, if spare, not yet.
 	gone   map[*sim.Node]bool
 	spares []*sim.Node
@@ -61,12 +61,15 @@ type armed struct {
 type active struct {
 	fault *Fault
 	undo  func() // nil once undone
-	fired int    // its place in that list
+	fired *Fired // nil if retracted
 }
 
 // Start schedules the faults, with their times counted from now. The nodes must be in the world, and the spare ones not running.
 func Start(w *sim.World, nodes []Node, faults []Fault, hooks Hooks) *Nemesis {
-	n := &Nemesis{world: w, hooks: hooks, groups: map[*sim.Node]string{}, stops: map[*sim.Node]int{}, gone: map[*sim.Node]bool{}, missed: map[*Fault]string{}}
+	n := &Nemesis{
+		world: w, hooks: hooks, groups: map[*sim.Node]string{}, stops: map[*sim.Node]int{}, drifts: map[*sim.Node][]int64{},
+		gone: map[*sim.Node]bool{}, missed: map[*Fault]string{},
+	}
 	for _, planned := range nodes {
 		node := w.Node(planned.Name)
 		if n.groups[node], n.gone[node] = planned.Group, planned.Spare; planned.Spare {
@@ -91,7 +94,20 @@ func Start(w *sim.World, nodes []Node, faults []Fault, hooks Hooks) *Nemesis {
 }
 
 // Fired lists the faults that have happened, in order.
-func (n *Nemesis) Fired() []Fired { return n.fired }
+func (n *Nemesis) Fired() (fired []Fired) {
+	for _, a := range n.active {
+		if a.fired != nil {
+			fired = append(fired, *a.fired)
+		}
+	}
+	return fired
+}
+
+// retract takes a fault off that list, once it turns out to have done nothing.
+func (n *Nemesis) retract(f *Fault, why string) {
+	n.active[slices.IndexFunc(n.active, func(a *active) bool { return a.fault == f })].fired = nil
+	n.miss(f, why)
+}
 
 func (n *Nemesis) inGroup(node *sim.Node, group string) bool {
 	return !n.gone[node] && (n.groups[node] == group || group == "" && n.groups[node] != ClientGroup)
@@ -167,7 +183,7 @@ func (n *Nemesis) fire(f *Fault, tripped *sim.Node) {
 		fired.Victims = append(fired.Victims, node.Name())
 	}
 	n.world.Logf("nemesis", "%v", fired)
-	a := &active{f, kind.apply(n, f, victims, r), len(n.fired)}
+	a := &active{f, kind.apply(n, f, victims, r), &fired}
 	if a.undo == nil {
 		n.miss(f, "it found nothing to act on")
 		return
@@ -176,7 +192,6 @@ func (n *Nemesis) fire(f *Fault, tripped *sim.Node) {
 	if f.instant() {
 		fired.Until = fired.At
 	}
-	n.fired = append(n.fired, fired)
 	n.active = append(n.active, a)
 	if !f.Stays {
 		n.world.After(time.Duration(f.For), func() { n.undo(a) })
@@ -206,7 +221,7 @@ func (n *Nemesis) undo(a *active) {
 	if undo := a.undo; undo != nil {
 		n.world.Logf("nemesis", "fault %d ends", a.fault.ID)
 		if a.undo = nil; !a.fault.instant() && !a.fault.Removes() {
-			n.fired[a.fired].Until = Duration(n.world.Now())
+			a.fired.Until = Duration(n.world.Now())
 		}
 		undo()
 	}

@@ -139,6 +139,38 @@ func TestAnIslandKeepsExactlyOneNodeOfAnotherGroup(t *testing.T) {
 	assert.Equal(t, map[string]bool{"bookie1": true, "bookie2": true, "client": true}, companions)
 }
 
+func TestAFaultThatDidNothingHasNotFired(t *testing.T) {
+	for why, fault := range map[string]nemesis.Fault{
+		"nothing to act on":   {Kind: nemesis.Partition, Mode: "bridge", For: nemesis.Duration(time.Second)},
+		"no write was synced": {Kind: nemesis.Misdirect, At: nemesis.Duration(20 * time.Millisecond), For: nemesis.Duration(time.Millisecond)},
+	} {
+		c := newChatter(t, 1)
+		fault.Required, fault.Force, fault.Target = true, true, nemesis.Target{Group: "coord", Count: 1}
+		n := nemesis.Start(c.World, nodes, []nemesis.Fault{fault}, nemesis.Hooks{})
+		c.RunFor(2 * time.Second)
+		assert.Empty(t, n.Fired(), why)
+		assert.Contains(t, fmt.Sprint(n.Missed()), why)
+	}
+}
+
+func TestADriftOutlastsAShorterOne(t *testing.T) {
+	w := sim.New(sim.Config{})
+	t.Cleanup(w.Close)
+	var clock env.Clock
+	w.AddNode("coord1", "a").Boot(func(e env.Env) { clock = e })
+	drift := nemesis.Fault{Kind: nemesis.Clock, Mode: "drift", Amount: nemesis.Duration(100 * time.Millisecond), Target: nemesis.Target{Count: 1}}
+	short, long := drift, drift
+	short.For, long.For = nemesis.Duration(time.Second), nemesis.Duration(3*time.Second)
+	nemesis.Start(w, nodes[:1], []nemesis.Fault{short, long}, nemesis.Hooks{})
+	var errs []time.Duration
+	for w.RunFor(0); len(errs) < 4; {
+		before := clock.Now()
+		w.RunFor(time.Second)
+		errs = append(errs, (clock.Now() - before - time.Second).Abs())
+	}
+	assert.Equal(t, []time.Duration{100 * time.Millisecond, 100 * time.Millisecond, 100 * time.Millisecond, 0}, errs)
+}
+
 func TestATriggerHitsTheNodeThatTrippedIt(t *testing.T) {
 	c := newChatter(t, 1)
 	syncs := 0

@@ -43,6 +43,9 @@ func sometimesClient(g *generator, f *Fault) {
 
 func (n *Nemesis) partition(f *Fault, victims []*sim.Node, r *rand.Rand) func() {
 	near, far := n.sides(f, victims, r)
+	if len(near) == 0 || len(far) == 0 {
+		return nil
+	}
 	each := func(act func(from, to *sim.Node)) {
 		for _, a := range near {
 			for _, b := range far {

@@ -168,11 +168,20 @@ func shapeClock(g *generator, f *Fault) {
 	}
 }
 
-func (*Nemesis) skewClock(f *Fault, victims []*sim.Node, r *rand.Rand) func() {
+func (n *Nemesis) skewClock(f *Fault, victims []*sim.Node, r *rand.Rand) func() {
 	sign := time.Duration(1 - 2*r.IntN(2))
 	if f.Mode == modeDrift {
 		ppm := (sign * min(time.Duration(f.Amount), maxDrift)).Microseconds()
-		return paired(victims, func(node *sim.Node) { node.SetDrift(ppm) }, func(node *sim.Node) { node.SetDrift(0) })
+		return paired(victims, func(node *sim.Node) {
+			n.drifts[node] = append(n.drifts[node], ppm)
+			node.SetDrift(ppm)
+		}, func(node *sim.Node) {
+			i := slices.Index(n.drifts[node], ppm)
+			n.drifts[node] = slices.Delete(n.drifts[node], i, i+1)
+			if node.SetDrift(0); len(n.drifts[node]) > 0 {
+				node.SetDrift(n.drifts[node][len(n.drifts[node])-1])
+			}
+		})
 	}
 	by := sign * time.Duration(f.Amount)
 	return paired(victims, func(node *sim.Node) { node.JumpWallClock(by) }, func(node *sim.Node) { node.JumpWallClock(-by) })

@@ -100,7 +100,11 @@ func (n *Node) Rot(wholeSector bool) bool {
 }
 
 // Misdirect makes the next write that is synced land at a wrong offset in its file, or if not armed, cancels that.
-func (n *Node) Misdirect(armed bool) { n.disk.misdirected = armed }
+// It reports whether an earlier call was still waiting for its write.
+func (n *Node) Misdirect(armed bool) (waited bool) {
+	waited, n.disk.misdirected = n.disk.misdirected, armed
+	return waited
+}
 
 // misdirect moves one of the writes that are about to be flushed, if the disk is to do so.
 func (d *disk) misdirect(s *syncRequest) {

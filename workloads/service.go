@@ -80,7 +80,7 @@ func withService(t *squall.Trial, others func(string) broker.Policy) func(string
 func sparingOnePod(consent nemesis.Consent, pods []*sim.Node) nemesis.Consent {
 	return func(f *nemesis.Fault, victims []*sim.Node) bool {
 		left := slices.DeleteFunc(slices.Clone(pods), func(pod *sim.Node) bool { return takesOut(f) && slices.Contains(victims, pod) })
-		if len(left) == 0 || !consent(f, victims) {
+		if len(left) == 0 && !f.Force || !consent(f, victims) {
 			return false
 		}
 		pods = left
