@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/squall/squall/internal/campaign"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/internal/trace"
 )
@@ -71,6 +70,3 @@ func printJSON[T any](w io.Writer, value T) error {
 	encoder.SetEscapeHTML(false)
 	return HarnessFault(encoder.Encode(value))
 }
-
-// ShellCommand joins words so that a shell reads them back as they are.
-func ShellCommand(words ...string) string { return campaign.ShellCommand(words...) }

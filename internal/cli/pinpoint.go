@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/squall/squall/checker"
+	"github.com/squall/squall/internal/campaign"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/sim"
 )
@@ -80,6 +81,6 @@ func (a *App) showTurn(w io.Writer, execute runner.Executor, t *opened, options 
 	if options.Bug != t.Bug {
 		command = append(command, "--no-bug")
 	}
-	fmt.Fprintf(w, "  %s\n", ShellCommand(command...))
+	fmt.Fprintf(w, "  %s\n", campaign.ShellCommand(command...))
 	return nil
 }

@@ -78,7 +78,7 @@ func (a *App) tracePage(path string, around []time.Duration, limits runner.Limit
 	if err != nil {
 		return nil, err
 	}
-	page, err := report.Trace(t.Trace, limits.Guard(t.scenario.Execute), ShellCommand(a.Program, "replay", path), around)
+	page, err := report.Trace(t.Trace, limits.Guard(t.scenario.Execute), campaign.ShellCommand(a.Program, "replay", path), around)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

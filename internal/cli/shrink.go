@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/squall/squall/checker"
+	"github.com/squall/squall/internal/campaign"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/internal/shrink"
 	"github.com/squall/squall/internal/trace"
@@ -66,7 +67,7 @@ func (a *App) shrink(cmd *cobra.Command, t *opened, f *shrinkFlags) error {
 			return err
 		}
 		report = fmt.Sprintf("\nShrunk from %s and %s in %s.\n  %s\n",
-			counted(before.Ops, "operation"), counted(before.Faults, "fault"), counted(small.Runs, "run"), ShellCommand(a.Program, "replay", f.out))
+			counted(before.Ops, "operation"), counted(before.Faults, "fault"), counted(small.Runs, "run"), campaign.ShellCommand(a.Program, "replay", f.out))
 	}
 	if f.json {
 		err = printJSON(a.Stdout, summary)

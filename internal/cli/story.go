@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/squall/squall/internal/campaign"
 	"github.com/squall/squall/internal/report"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/nemesis"
@@ -111,8 +112,8 @@ func (a *App) suggest(w io.Writer, t *opened, result *runner.Result) {
 	last := moments[max(before-1, 0)] - rounding
 	near, _ := slices.BinarySearch(moments, last-5*lead)
 	fmt.Fprintf(w, "\nLook closer:\n  %s\n  %s\n  %s\n  %s\n",
-		ShellCommand(a.Program, "report", t.path, "--out", strings.TrimSuffix(t.path, ".json")+".html"),
-		ShellCommand(a.Program, "replay", t.path, "--source", "--from", seconds(moments[near]-lead), "--to", seconds(last+time.Millisecond)),
-		ShellCommand(a.Program, "replay", t.path, "--stop", seconds(last)),
-		ShellCommand(a.Program, "replay", t.path, "--pinpoint"))
+		campaign.ShellCommand(a.Program, "report", t.path, "--out", strings.TrimSuffix(t.path, ".json")+".html"),
+		campaign.ShellCommand(a.Program, "replay", t.path, "--source", "--from", seconds(moments[near]-lead), "--to", seconds(last+time.Millisecond)),
+		campaign.ShellCommand(a.Program, "replay", t.path, "--stop", seconds(last)),
+		campaign.ShellCommand(a.Program, "replay", t.path, "--pinpoint"))
 }

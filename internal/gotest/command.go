@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/squall/squall/internal/cli"
+	"github.com/squall/squall/internal/campaign"
 )
 
 var unsafeInPath = regexp.MustCompile(`[^\pL\pN_-]`)
@@ -24,5 +24,5 @@ func Command(t testing.TB, program string) string {
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	return cli.ShellCommand(program, "test", "-C", dir, "-run", strings.Join(levels, "/"))
+	return campaign.ShellCommand(program, "test", "-C", dir, "-run", strings.Join(levels, "/"))
 }

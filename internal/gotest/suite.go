@@ -15,7 +15,6 @@ import (
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/atomicfile"
 	"github.com/squall/squall/internal/campaign"
-	"github.com/squall/squall/internal/cli"
 	"github.com/squall/squall/internal/overlay"
 	"github.com/squall/squall/internal/report"
 	"github.com/squall/squall/internal/runner"
@@ -212,5 +211,5 @@ func (s *Suite) traceCommand(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return "SQUALL_TRACE=" + cli.ShellCommand(path) + " " + s.command
+	return "SQUALL_TRACE=" + campaign.ShellCommand(path) + " " + s.command
 }

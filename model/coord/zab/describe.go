@@ -44,7 +44,9 @@ func (p *Peer) describe() []string {
 		lines = append(lines, "its disk is damaged")
 	}
 	if p.leader != nil {
-		lines = append(lines, fmt.Sprint("acknowledged by each server: ", p.leader.acks))
+		p.leader.each(synced, func(f *learner) {
+			lines = append(lines, fmt.Sprintf("%s has acknowledged %v", p.config.Peers[f.id], f.acked))
+		})
 	}
 	return lines
 }
