@@ -14,5 +14,6 @@ bench-native: build
 	bin/squall test -C examples -c -o $(CURDIR)/bin/raft-squall ./raftkv
 	for round in 1 2 3 4 5; do for side in synctest squall; do \
 		bin/raft-$$side -test.run '^TestSpeed$$' -test.cpu 1 -side $$side; \
-	done; done | awk '/CPU/ { print; total[$$1] += $$2; rounds++ } \
-		END { if (rounds != 10) exit 1; printf "squall takes %.2f times the CPU time of synctest\n", total["squall"] / total["synctest"] }'
+	done; done | awk '/CPU/ { mean[$$1] += $$2 / 5; rounds++ } END { if (rounds != 10) exit 1; \
+		printf "| Unmodified raft under `squall test` | %.0f CPU ms | under `testing/synctest`: %.0f | %.2f× | at most 1.5× |\n", \
+		mean["squall"], mean["synctest"], mean["squall"] / mean["synctest"] }'
