@@ -26,14 +26,9 @@ type Replicas struct {
 	// history[0] is the initial state. Each later one has what its transaction changed.
 	history  []committed
 	versions map[string][]itemVersion
-	position map[string]*replicaPosition
+	position map[string]int // each replica's place in history
 	examined int
 	found    *finding
-}
-
-type replicaPosition struct {
-	zxid  int64
-	index int // in history, or -1 if that zxid is not there
 }
 
 type committed struct {
@@ -99,11 +94,17 @@ func (r *Replicas) extend(next committed) {
 // Applied records that a replica went from one zxid to the next, with the new state of what changed.
 func (r *Replicas) Applied(replica string, previous, zxid int64, changed []Item) {
 	r.examined++
-	stood := r.positionOf(replica)
-	switch i := stood.index; {
+	var stood int64 // zero for a replica that has not shown its state
+	i, known := r.position[replica]
+	if known {
+		stood = r.history[i].zxid
+	} else {
+		i, known = r.index(stood)
+	}
+	switch {
 	case r.found != nil:
-	case i < 0 || previous != stood.zxid || zxid <= previous:
-		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, stood.zxid), r.moment(replica, "applies it"))
+	case !known || previous != stood || zxid <= previous:
+		r.report(violation("%s applied zxid %#x on top of %#x, though it stood at %#x.", replica, zxid, previous, stood), r.moment(replica, "applies it"))
 	case i == len(r.history)-1:
 		r.extend(committed{zxid: zxid, by: replica, changed: slices.Clone(changed)})
 	case r.history[i+1].zxid != zxid || !slices.Equal(r.history[i+1].changed, changed):
@@ -112,27 +113,15 @@ func (r *Replicas) Applied(replica string, previous, zxid int64, changed []Item)
 			first.String(), committed{zxid: zxid, by: replica, at: r.now(), changed: changed}.String())
 	}
 	if r.found == nil {
-		*stood = replicaPosition{zxid, stood.index + 1}
+		r.position[replica] = i + 1
 	}
-}
-
-// positionOf starts a replica that has not shown its state at zxid zero.
-func (r *Replicas) positionOf(replica string) *replicaPosition {
-	p := r.position[replica]
-	if p == nil {
-		p = &replicaPosition{index: -1}
-		if i, known := r.index(0); known {
-			p.index, r.position[replica] = i, p
-		}
-	}
-	return p
 }
 
 // State records a replica's whole state. The first call gives the initial one.
 func (r *Replicas) State(replica string, zxid int64, items []Item) {
 	r.examined++
 	if r.history == nil {
-		r.versions, r.position = map[string][]itemVersion{}, map[string]*replicaPosition{}
+		r.versions, r.position = map[string][]itemVersion{}, map[string]int{}
 		r.extend(committed{zxid: zxid, by: replica, changed: slices.Clone(items)})
 	}
 	i, known := r.index(zxid)
@@ -140,7 +129,7 @@ func (r *Replicas) State(replica string, zxid int64, items []Item) {
 		r.report(violation("%s rebuilt a state at zxid %#x, which was never committed.", replica, zxid), r.moment(replica, "has rebuilt its state"))
 		return
 	}
-	r.position[replica] = &replicaPosition{zxid, i}
+	r.position[replica] = i
 	for _, item := range items {
 		if r.at(item.Key, zxid).fingerprint != item.Fingerprint {
 			r.reportDifference(replica, zxid, item.Key, "has the wrong state of")
@@ -172,7 +161,7 @@ func (r *Replicas) Replayed(replica string, snapshot, first int64) {
 }
 
 func (r *Replicas) moment(replica, what string) string {
-	return fmt.Sprintf("%s %.4fs %s", replica, r.now().Seconds(), what)
+	return (&Span{Process: replica, Start: r.now()}).report("%s", what)
 }
 
 func (c committed) String() string {
@@ -180,5 +169,5 @@ func (c committed) String() string {
 	for i, item := range c.changed {
 		keys[i] = item.Key
 	}
-	return fmt.Sprintf("%s %.4fs applies zxid %#x, which changes %.200s", c.by, c.at.Seconds(), c.zxid, fmt.Sprint(keys))
+	return (&Span{Process: c.by, Start: c.at}).report("applies zxid %#x, which changes %.200s", c.zxid, fmt.Sprint(keys))
 }

@@ -120,10 +120,9 @@ func (n *Nemesis) onSignal(node *sim.Node, signal sim.Signal) {
 	if len(n.armed) == 0 {
 		return
 	}
-	group := n.groups[node]
 	n.armed = slices.DeleteFunc(n.armed, func(a *armed) bool {
 		f := a.fault
-		if signal != f.Trigger.On && signal != sim.RoleChanged || f.Target.Group != "" && f.Target.Group != group || !n.fits(node, &f.Target) {
+		if signal != f.Trigger.On && signal != sim.RoleChanged || !n.fits(node, &f.Target) {
 			return false
 		}
 		count, counting := a.counts[node]

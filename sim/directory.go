@@ -56,14 +56,7 @@ func (d *directory) flush(upTo int, deleted func(*inode)) {
 	d.unsynced, d.flushed = slices.Delete(d.unsynced, 0, count), d.flushed+count
 }
 
-func (d *directory) names() []string {
-	names := make([]string, 0, len(d.cached))
-	for name := range d.cached {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
-}
+func (d *directory) names() []string { return slices.Sorted(maps.Keys(d.cached)) }
 
 // losePower keeps or loses each unsynced change on its own: POSIX promises no order.
 func (d *directory) losePower(r *rand.Rand) {

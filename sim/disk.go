@@ -164,7 +164,7 @@ func (m mount) add(name string, entry dirEntry) error {
 		err = fs.ErrExist
 	}
 	if err == nil {
-		m.logChange("creates", name, "")
+		m.logChange("creates", name)
 		dir.change(dirChange{add: path.Base(name), entry: entry})
 	}
 	return pathError("create", name, err)
@@ -229,7 +229,7 @@ func (m mount) Remove(name string) error {
 	case entry.dir != nil && len(entry.dir.cached) > 0:
 		err = errNotEmpty
 	default:
-		m.logChange("removes", name, "")
+		m.logChange("removes", name)
 		dir.change(dirChange{remove: path.Base(name), entry: entry})
 	}
 	return pathError("remove", name, err)

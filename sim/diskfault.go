@@ -1,9 +1,7 @@
 package sim
 
 import (
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/squall/squall/sim/env"
 )
@@ -70,7 +68,7 @@ type namedFile struct {
 
 func (d *directory) syncedFiles(prefix string) []namedFile {
 	var files []namedFile
-	for _, name := range slices.Sorted(maps.Keys(d.cached)) {
+	for _, name := range d.names() {
 		if entry := d.cached[name]; entry.dir != nil {
 			files = append(files, entry.dir.syncedFiles(prefix+name+"/")...)
 		} else if entry.file.durableSize() > 0 {

@@ -62,9 +62,9 @@ func (p *pipe) logRead(data []byte, sent time.Duration) {
 }
 
 // logChange logs what a process does to a name on its disk.
-func (m mount) logChange(verb, name, to string) {
+func (m mount) logChange(verb string, names ...string) {
 	if m.disk.node.world.logsActions() {
-		m.process.Logf("%s", strings.TrimSuffix(verb+" "+name+" to "+to, " to "))
+		m.process.Logf("%s", verb+" "+strings.Join(names, " to "))
 	}
 }
 

@@ -126,7 +126,7 @@ func (c *cluster) group(name string) []*sim.Node {
 }
 
 func (c *cluster) onSignal(node *sim.Node, signal sim.Signal) {
-	if signal == sim.Sent || signal == sim.SyncStarted || signal == sim.SyncFinished || !c.has(node) {
+	if !c.has(node) {
 		return
 	}
 	c.guard.onSignal(node, signal)

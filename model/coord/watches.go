@@ -50,14 +50,11 @@ func (w watchTable) fire(event tree.Event) {
 	if len(w) == 0 {
 		return
 	}
-	var told map[*conn]bool
+	told := map[*conn]bool{}
 	event.VisitTriggered(func(path string, kinds proto.WatchKinds) {
 		watchers := w[path]
 		for _, c := range watchers {
 			if c.watched[path]&kinds != 0 && !told[c] && event.VisibleTo(c.identities) {
-				if told == nil {
-					told = map[*conn]bool{}
-				}
 				told[c] = true
 				c.notify(event.Event)
 			}

@@ -74,7 +74,7 @@ func RemoveFile(t env.Task, disk env.Disk, name string) error {
 // WriteFile replaces a file atomically and durably by the parts, and appends a checksum for ReadFile.
 // The files of a directory share one temporary name, so only one of them may be written at a time.
 func WriteFile(t env.Task, disk env.Disk, name string, parts ...[]byte) error {
-	temporary := name[:strings.LastIndexByte(name, '/')+1] + "incomplete"
+	temporary := path.Join(path.Dir(name), "incomplete")
 	if err := disk.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -142,11 +142,7 @@ type Series struct {
 
 // Path names the file of a number. Names sort as their numbers do.
 func (s Series) Path(number int64) string {
-	var raw [8]byte
-	var digits [16]byte
-	binary.BigEndian.PutUint64(raw[:], uint64(number))
-	hex.Encode(digits[:], raw[:])
-	return s.Dir + "/" + string(digits[:]) + s.Suffix
+	return s.Dir + "/" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(number))) + s.Suffix
 }
 
 // List returns the numbers that have a file, in rising order.

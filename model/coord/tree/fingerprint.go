@@ -45,13 +45,10 @@ func (f fingerprint) withBytes(b []byte) fingerprint {
 
 // NodeItem describes the node at a path.
 func (t *Tree) NodeItem(path string) Item {
-	if n := t.nodes[path]; n != nil {
-		return n.item()
+	n := t.nodes[path]
+	if n == nil {
+		return Item{Key: path}
 	}
-	return Item{Key: path}
-}
-
-func (n *node) item() Item {
 	s := &n.stat
 	f := fingerprint(1).with(s.Czxid).with(s.Mzxid).with(s.Pzxid).with(s.Ctime).with(s.Mtime).with(s.EphemeralOwner).
 		withPair(s.Version, s.Cversion).withPair(s.Aversion, int32(len(n.children))).
@@ -62,7 +59,7 @@ func (n *node) item() Item {
 			f = f.with(int64(acl.Perms)).withBytes([]byte(acl.Scheme)).withBytes([]byte(acl.ID))
 		}
 	}
-	return Item{n.path, max(uint64(f), 1)}
+	return Item{path, max(uint64(f), 1)}
 }
 
 // SessionItem describes a session.
@@ -77,7 +74,7 @@ func (t *Tree) SessionItem(id int64) Item {
 // Items describes every node and session.
 func (t *Tree) Items() []Item {
 	items := make([]Item, 0, len(t.nodes)+len(t.sessions))
-	walk(t.nodes["/"], func(n *node) { items = append(items, n.item()) })
+	walk(t.nodes["/"], func(n *node) { items = append(items, t.NodeItem(n.path)) })
 	for _, s := range t.sessions {
 		items = append(items, t.SessionItem(s.ID))
 	}

@@ -72,7 +72,7 @@ func (t *Tree) create(c *Caller, r *proto.Request) (*node, proto.Code) {
 	}
 	path := r.Path
 	if r.Mode.IsSequential() {
-		path = fmt.Sprintf("%s%010d", r.Path, parent.stat.Cversion)
+		path = fmt.Sprintf("%s%010d", path, parent.stat.Cversion)
 	}
 	switch {
 	case !proto.ValidPath(path):
