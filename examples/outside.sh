@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs two examples as a user would: in a module of their own, which gets Squall from a git URL.
+# Installs the command and runs two examples as a user would: outside the checkout, with Squall from a git URL.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 squall=$(go list -m)
@@ -23,6 +23,8 @@ export GOPRIVATE=$squall GOFLAGS=-mod=mod GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="u
 go mod init example.com/user
 go get "$zk"
 go get -tool "$squall/cmd/squall@$commit"
+GOBIN=$work/bin go install "$squall/cmd/squall@$commit"
+(cd "$work" && bin/squall --version && bin/squall run --seeds 1..2 --verify)
 go test ./register
 go test -v -run TestFencedLock ./zklock | grep 'squall test -C'
 go tool squall test -v -run 'TestFencedLock|TestALockAloneIsCaught' ./zklock | tee log | grep -c '^--- PASS' | grep -x 2 || { cat log; exit 1; }
