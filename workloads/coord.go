@@ -53,7 +53,7 @@ func coordWorkload() workload {
 		settings: []squall.Setting{
 			squall.IntSetting("coord.clients", "Sessions at work on the coordination service.", 1, 500, 3, 2, 5),
 			squall.IntSetting("coord.pipeline", "Most requests that a session has in flight.", 1, 10_000, 4, 1, 16),
-			squall.IntSetting("coord.reads", "How many times more often than usual the sessions read. At 1, two requests in three are writes.", 1, 1000, 1),
+			squall.IntSetting("coord.reads", "How many times more often than usual the sessions read. At 1, about half of a campaign's requests are writes.", 1, 1000, 1),
 			squall.IntSetting("coord.keys", "Nodes that the sessions contend for at one time.", 1, million, 4, 2, 12),
 		},
 		checks: []string{checkLinearizable, checkSessionFIFO, checkWatches, checkEphemerals},

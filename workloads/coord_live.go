@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/squall/squall"
@@ -13,6 +12,8 @@ import (
 
 const (
 	liveKeys = 4
+	// livePlans is enough for the plans' differing mixes to average out.
+	livePlans = 100
 	// liveOpsPerKey slides the window of keys, so that each node's history stays short.
 	liveOpsPerKey = 200
 	// liveSessionRarity keeps a client that runs flat out from spending its time on handshakes.
@@ -66,16 +67,25 @@ func StartLiveCoord(e env.Env, session client.Config, sessions, pipeline int) *L
 	return l
 }
 
-// liveKinds lists each kind of operation as often as it is to be drawn.
+// liveKinds lists each kind of operation as often as a default campaign plans it, so that the two can be compared.
 func liveKinds() (kinds []string) {
-	for _, mix := range coordMix() {
-		switch mix.Kind {
-		case "acl":
-			// Apache ZooKeeper holds the writes right behind a setACL to the old list, so no one order explains them.
-		case "reconnect", "new-session":
-			kinds = append(kinds, slices.Repeat([]string{mix.Kind}, mix.Weight)...)
-		default:
-			kinds = append(kinds, slices.Repeat([]string{mix.Kind}, mix.Weight*liveSessionRarity)...)
+	scenario := Coord()
+	for seed := range uint64(livePlans) {
+		plan, err := scenario.Draw(seed+1, squall.Pins{})
+		if err != nil {
+			panic(err) // only a pin can make a plan impossible
+		}
+		for _, op := range plan.Ops {
+			switch op.Kind {
+			case "acl":
+				// Apache ZooKeeper holds the writes right behind a setACL to the old list, so no one order explains them.
+			case "reconnect", "new-session":
+				if op.ID%liveSessionRarity == 0 {
+					kinds = append(kinds, op.Kind)
+				}
+			default:
+				kinds = append(kinds, op.Kind)
+			}
 		}
 	}
 	return kinds
