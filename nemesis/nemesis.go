@@ -64,10 +64,10 @@ type active struct {
 	fired *Fired // nil if retracted
 }
 
-// Start schedules the faults, with their times counted from now. The nodes must be in the world, and the spare ones not running.
-func Start(w *sim.World, nodes []Node, faults []Fault, hooks Hooks) *Nemesis {
+// New makes a nemesis that so far only restarts the processes that exit. The nodes must be in the world.
+func New(w *sim.World, nodes []Node) *Nemesis {
 	n := &Nemesis{
-		world: w, hooks: hooks, groups: map[*sim.Node]string{}, stops: map[*sim.Node]int{}, drifts: map[*sim.Node][]int64{},
+		world: w, groups: map[*sim.Node]string{}, stops: map[*sim.Node]int{}, drifts: map[*sim.Node][]int64{},
 		gone: map[*sim.Node]bool{}, missed: map[*Fault]string{},
 	}
 	for _, planned := range nodes {
@@ -78,10 +78,16 @@ func Start(w *sim.World, nodes []Node, faults []Fault, hooks Hooks) *Nemesis {
 	}
 	w.OnSignal(n.onSignal)
 	w.OnProbe(n.onProbe)
+	return n
+}
+
+// Start schedules the faults, with their times counted from now. The spare nodes must not be running.
+func (n *Nemesis) Start(faults []Fault, hooks Hooks) {
+	n.hooks = hooks
 	for i := range faults {
 		f := &faults[i]
 		n.miss(f, "the work, whose length is run.length, ended first")
-		w.After(time.Duration(f.At), func() {
+		n.world.After(time.Duration(f.At), func() {
 			if f.Trigger == (Trigger{}) {
 				n.fire(f, nil)
 			} else if !n.relented {
@@ -90,7 +96,6 @@ func Start(w *sim.World, nodes []Node, faults []Fault, hooks Hooks) *Nemesis {
 			}
 		})
 	}
-	return n
 }
 
 // Fired lists the faults that have happened, in order.

@@ -84,7 +84,7 @@ func TestHealingUndoesEveryFault(t *testing.T) {
 			require.NoError(t, faults[i].Validate())
 		}
 		consent := func(f *nemesis.Fault, _ []*sim.Node) bool { return !f.Removes() }
-		n := nemesis.Start(c.World, nodes, faults, nemesis.Hooks{Consent: consent})
+		n := start(c.World, nodes, faults, nemesis.Hooks{Consent: consent})
 		c.RunFor(work)
 		n.Heal()
 		// Long enough for any fault's own timer to have done harm.
@@ -108,7 +108,7 @@ func TestWithoutConsentNothingIsDestroyedOrStays(t *testing.T) {
 	refused := 0
 	for seed := range uint64(20) {
 		c := newChatter(t, seed)
-		n := nemesis.Start(c.World, nodes, draw(seed), nemesis.Hooks{Consent: func(*nemesis.Fault, []*sim.Node) bool { refused++; return false }})
+		n := start(c.World, nodes, draw(seed), nemesis.Hooks{Consent: func(*nemesis.Fault, []*sim.Node) bool { refused++; return false }})
 		c.RunFor(work)
 		for _, f := range n.Fired() {
 			assert.False(t, f.Fault.Destroys() || f.Fault.Stays, "seed %d: %v", seed, f)
@@ -122,7 +122,7 @@ func TestAnIslandKeepsExactlyOneNodeOfAnotherGroup(t *testing.T) {
 	for seed := range uint32(20) {
 		c := newChatter(t, 1)
 		c.RunFor(time.Second / 20) // its connections are open between two rounds
-		nemesis.Start(c.World, nodes, []nemesis.Fault{{
+		start(c.World, nodes, []nemesis.Fault{{
 			ID: 1, Kind: nemesis.Partition, Mode: "island", For: nemesis.Duration(time.Hour), Target: nemesis.Target{Nodes: "coord1", Count: 1, Pick: seed},
 		}}, nemesis.Hooks{})
 		c.RunFor(time.Second)
@@ -146,7 +146,7 @@ func TestAFaultThatDidNothingHasNotFired(t *testing.T) {
 	} {
 		c := newChatter(t, 1)
 		fault.Required, fault.Force, fault.Target = true, true, nemesis.Target{Group: "coord", Count: 1}
-		n := nemesis.Start(c.World, nodes, []nemesis.Fault{fault}, nemesis.Hooks{})
+		n := start(c.World, nodes, []nemesis.Fault{fault}, nemesis.Hooks{})
 		c.RunFor(2 * time.Second)
 		assert.Empty(t, n.Fired(), why)
 		assert.Contains(t, fmt.Sprint(n.Missed()), why)
@@ -161,7 +161,7 @@ func TestADriftOutlastsAShorterOne(t *testing.T) {
 	drift := nemesis.Fault{Kind: nemesis.Clock, Mode: "drift", Amount: nemesis.Duration(100 * time.Millisecond), Target: nemesis.Target{Count: 1}}
 	short, long := drift, drift
 	short.For, long.For = nemesis.Duration(time.Second), nemesis.Duration(3*time.Second)
-	nemesis.Start(w, nodes[:1], []nemesis.Fault{short, long}, nemesis.Hooks{})
+	start(w, nodes[:1], []nemesis.Fault{short, long}, nemesis.Hooks{})
 	var errs []time.Duration
 	for w.RunFor(0); len(errs) < 4; {
 		before := clock.Now()
@@ -184,10 +184,16 @@ func TestATriggerHitsTheNodeThatTrippedIt(t *testing.T) {
 		ID: 1, Kind: nemesis.Crash, Mode: "power", For: nemesis.Duration(time.Hour),
 		Target: nemesis.Target{Group: nemesis.BookieGroup, Count: 1}, Trigger: nemesis.Trigger{On: sim.SyncStarted, Count: 3},
 	}
-	n := nemesis.Start(c.World, nodes, []nemesis.Fault{fault}, nemesis.Hooks{})
+	n := start(c.World, nodes, []nemesis.Fault{fault}, nemesis.Hooks{})
 	c.RunFor(time.Second)
 	require.Len(t, n.Fired(), 1)
 	assert.Equal(t, []string{"bookie2"}, n.Fired()[0].Victims)
 	assert.Equal(t, 3, syncs)
 	assert.False(t, c.Node("bookie2").Running())
+}
+
+func start(w *sim.World, nodes []nemesis.Node, faults []nemesis.Fault, hooks nemesis.Hooks) *nemesis.Nemesis {
+	n := nemesis.New(w, nodes)
+	n.Start(faults, hooks)
+	return n
 }

@@ -102,6 +102,7 @@ func (s *Scenario) Execute(plan *Plan, options Options) (*Result, error) {
 	}
 	result.guarded("the scenario", func() {
 		if err = s.Start(t); err == nil {
+			t.nemesis = nemesis.New(t.World, plan.Nodes)
 			err = t.assignOps()
 		}
 		if err == nil {
@@ -163,7 +164,7 @@ func (t *Trial) judge(result *Result, stuck []string) {
 	}
 	result.Checks[CheckProgress]++
 	result.Add(CheckProgress, t.progress(stuck))
-	if t.nemesis != nil && t.nemesis.Missed() != nil {
+	if t.nemesis.Missed() != nil {
 		result.Add(CheckScript, checker.Result{Verdict: checker.Unknown, Message: "A step of the plan never fired.", Witness: t.nemesis.Missed()})
 	}
 	if examined == 0 && len(t.checks) > 0 {

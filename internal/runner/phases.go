@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/squall/squall/nemesis"
 	"github.com/squall/squall/sim/env"
 )
 
@@ -23,7 +22,7 @@ func (t *Trial) play() (stuck []string) {
 	if stuck = t.phase("setting up", limit, func(c *client) func(env.Task) { return c.Setup }); stuck != nil {
 		return stuck
 	}
-	t.nemesis = nemesis.Start(t.World, t.plan.Nodes, t.plan.Faults, t.Hooks)
+	t.nemesis.Start(t.plan.Faults, t.Hooks)
 	t.World.AllowUnusual(t.On(settingUnusual))
 	working := t.begin("working", func(c *client) func(env.Task) { return func(task env.Task) { t.work(task, c) } })
 	t.World.RunFor(time.Duration(t.plan.Work))

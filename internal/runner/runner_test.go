@@ -79,6 +79,22 @@ func TestPanicsAreVerdicts(t *testing.T) {
 	assert.Contains(t, result.Violation.Message, "in a check")
 }
 
+func TestAServerThatExitsInTheSetupIsRestarted(t *testing.T) {
+	s := toy.Counter("toy", nil)
+	start := s.Start
+	var starts []time.Duration
+	s.Start = func(trial *runner.Trial) error {
+		trial.World.Node("server2").Boot(func(e env.Env) {
+			if starts = append(starts, trial.World.Now()); len(starts) == 1 {
+				e.Exit(assert.AnError)
+			}
+		})
+		return start(trial)
+	}
+	run(t, s, 1, script(), runner.Options{})
+	assert.Equal(t, []time.Duration{0, 300 * time.Millisecond}, starts[:2])
+}
+
 func TestPinsHoldWhileTheRestVaries(t *testing.T) {
 	s, lengths := toy.Counter("toy", nil), map[string]bool{}
 	for seed := range uint64(30) {

@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/runner"
-	"github.com/squall/squall/sim"
 	"github.com/squall/squall/sim/env"
 )
 
@@ -19,7 +17,6 @@ type run struct {
 	world     *World
 	gate      gate
 	processes []*process // those that are alive
-	settingUp int        // the clients whose Setup has yet to return
 	// failure, if set, is why the world was stopped, with the stacks that show it.
 	failure *checker.Result
 }
@@ -45,7 +42,6 @@ func start(t *squall.Trial, shape *World, describe func(*World)) error {
 	for _, reset := range r.world.resets {
 		reset()
 	}
-	t.World.OnSignal(r.supervise)
 	t.AfterRun(r.explain)
 	return errors.Join(r.world.err, r.boot())
 }
@@ -68,21 +64,6 @@ func (r *run) boot() error {
 	return nil
 }
 
-// restartDelay is how long a server that exits stays down.
-const restartDelay = 300 * time.Millisecond
-
-// supervise restarts the servers that exit before the nemesis is there to do it, which is once the clients are set up.
-func (r *run) supervise(node *sim.Node, signal sim.Signal) {
-	if signal == sim.Exited {
-		inSetup := r.World.Now() == 0 || r.settingUp > 0
-		r.World.After(restartDelay, func() {
-			if inSetup || len(r.Fired()) == 0 {
-				node.Restart()
-			}
-		})
-	}
-}
-
 func (r *run) startServer(e env.Env, peers []string, main func(*Node)) {
 	r.startProcess(e, peers, func(p *process) {
 		p.scheduler.Go(func() {
@@ -99,11 +80,7 @@ func (r *run) startClient(e env.Env, c Client) squall.Client {
 		client.Ops[kind] = func(t env.Task, op squall.Op) { p.await(t, func(n *Node) { perform(n, op) }) }
 	}
 	if c.Setup != nil {
-		r.settingUp++
-		client.Setup = func(t env.Task) {
-			p.await(t, c.Setup)
-			r.settingUp--
-		}
+		client.Setup = func(t env.Task) { p.await(t, c.Setup) }
 	}
 	if c.Finish != nil {
 		client.Finish = func(t env.Task) { p.await(t, c.Finish) }
