@@ -17,8 +17,10 @@ func (k *consumer) seek(t env.Task, request *protocol.Seek) {
 	s := k.subscription
 	tp := s.topic
 	var offset int64
-	var err error
+	// A deposed owner lacks what its successor has stored, and would take the target for the topic's end.
+	err := tp.log.Confirm(t)
 	switch {
+	case err != nil:
 	case request.Id != nil:
 		offset, _ = tp.log.Offset(position(request.Id))
 	case request.PublishTime != nil:
