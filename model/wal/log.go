@@ -64,8 +64,11 @@ func (l *Log) Next() int64 { return l.next }
 // Durable is the index before which every record survives a power loss.
 func (l *Log) Durable() int64 { return l.mark.value }
 
-// Append adds a record and returns its index. It becomes durable with the next group commit.
+// Append adds a record, which may not be empty, and returns its index. It becomes durable with the next group commit.
 func (l *Log) Append(payload []byte) int64 {
+	if len(payload) == 0 {
+		panic("wal: an empty record")
+	}
 	if l.tail == nil || l.tailSize >= l.config.SegmentBytes {
 		l.startSegment()
 	}

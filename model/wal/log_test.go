@@ -75,7 +75,7 @@ func (m *machine) ready(t *rapid.T) {
 
 func (m *machine) Append(t *rapid.T) {
 	m.ready(t)
-	for _, size := range rapid.SliceOfN(rapid.IntRange(0, 700), 1, 5).Draw(t, "sizes") {
+	for _, size := range rapid.SliceOfN(rapid.IntRange(1, 700), 1, 5).Draw(t, "sizes") {
 		m.append(size)
 	}
 }
@@ -171,6 +171,26 @@ func TestATornTailIsCut(t *testing.T) {
 	require.NoError(t, m.openErr)
 	assert.Equal(t, 1, m.world.Probes()["wal/torn-tail"])
 	assert.EqualValues(t, recordHeaderSize+10, m.log.tail.Size())
+}
+
+// A power loss can zero a header's first sector, and leave any byte after it.
+func TestATornHeaderIsNoRecord(t *testing.T) {
+	for noise := range 256 {
+		m := newMachine(t, 1, 1000)
+		m.append(10)
+		m.settle()
+		_, err := m.log.tail.WriteAt([]byte{recordHeaderSize - 1: byte(noise)}, m.log.tailSize)
+		require.NoError(t, err)
+		m.restart(m.node.Kill)
+		m.settle()
+		require.NoError(t, m.openErr)
+		require.EqualValues(t, 1, m.log.Next(), "noise %#x", noise)
+		m.world.Close()
+	}
+}
+
+func TestAnEmptyRecordIsRefused(t *testing.T) {
+	assert.Panics(t, func() { newMachine(t, 1, 1000).log.Append(nil) })
 }
 
 func TestWriteFileIsAtomicAtEveryEvent(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 )
 
 // A record is [length][checksum][payload]. The checksum starts from the record's
-// index, so that a sound record in the wrong place does not pass.
+// index, so that a sound record in the wrong place does not pass. No payload is empty:
+// its checksum would be the bare seed, which zeros and a byte of noise can match.
 const recordHeaderSize = 8
 
 func recordChecksum(index int64, payload []byte) uint32 {
-	// An odd seed keeps a run of zeros from reading as empty records.
 	return Checksum(uint32(index)<<1|1, payload)
 }
 
@@ -28,7 +28,7 @@ func scan(segment []byte, first, limit int64, visit func(index int64, payload []
 	for next = first; next < limit; next++ {
 		size, sum := d.Int32(), uint32(d.Int32())
 		payload := d.Take(int(size))
-		if d.Err() != nil || sum != recordChecksum(next, payload) {
+		if d.Err() != nil || size == 0 || sum != recordChecksum(next, payload) {
 			break
 		}
 		visit(next, payload)
