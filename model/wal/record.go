@@ -12,6 +12,7 @@ import (
 const recordHeaderSize = 8
 
 func recordChecksum(index int64, payload []byte) uint32 {
+	// The seed is never zero, and stored logs depend on its form.
 	return Checksum(uint32(index)<<1|1, payload)
 }
 
