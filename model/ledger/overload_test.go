@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/squall/squall/model/ledger"
 	"github.com/squall/squall/model/stack/stacktest"
 )
 
@@ -34,7 +35,7 @@ func TestABacklogThatOutlastsTheTimeOutStillDrains(t *testing.T) {
 	})
 }
 
-// On some of these links a round of copies outlasts the time-out by so little that no bookie counts as overloaded.
+// On some of these links a round of copies outlasts the time-out by so little that only a few are left in flight.
 func TestRepairFinishesWhenItsCopiesJustOutlastTheTimeOut(t *testing.T) {
 	for bandwidth := int64(100_000); bandwidth <= 240_000; bandwidth += 10_000 {
 		config := small(4)
@@ -55,6 +56,30 @@ func TestRepairFinishesWhenItsCopiesJustOutlastTheTimeOut(t *testing.T) {
 			s.Do(s.BookieNodes[lost].Hold)
 			s.Sleep(30 * time.Second)
 			assert.Positive(t, s.World.Probes()["ledger/restored-fragment"], "at %d bytes a second", bandwidth)
+		})
+	}
+}
+
+// On some of these links a round of reads outlasts the time-out by so little that only a few are left in flight.
+func TestAReadFinishesWhenItsEntriesJustOutlastTheTimeOut(t *testing.T) {
+	for bandwidth := int64(40_000); bandwidth <= 140_000; bandwidth += 10_000 {
+		config := small(1)
+		config.Ledger.Quorum, config.World.Network.Bandwidth = ledger.Quorum{Ensemble: 1, Write: 1, Ack: 1}, bandwidth
+		stacktest.Play(t, config, func(s *stacktest.Scene) {
+			ledgers, _ := s.Ledgers(s.Env)
+			w, err := ledgers.Create(s.Task)
+			require.NoError(t, err)
+			for range 64 {
+				w.Add(make([]byte, 1000), func(_ int64, err error) { assert.NoError(t, err) })
+				s.Sleep(50 * time.Millisecond)
+			}
+			require.NoError(t, w.Close(s.Task))
+			r, err := ledgers.Open(s.Task, w.ID())
+			require.NoError(t, err)
+			if _, err = r.Read(s.Task, 0, 64); err != nil {
+				_, err = r.Read(s.Task, 0, 64)
+			}
+			assert.NoError(t, err, "at %d bytes a second", bandwidth)
 		})
 	}
 }

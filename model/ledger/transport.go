@@ -24,12 +24,14 @@ type bookieConn struct {
 	firstID int64
 	// unsent counts the calls at the back that wait for the window, and inFlight the others that have no answer.
 	unsent, inFlight int
+	answers          int
 	window           *window
 }
 
 type bookieCall struct {
 	to          bookie.Cookie
 	asked, sent time.Duration
+	earlier     int                    // the connection's answers when it was sent
 	request     *bookie.Request        // nil unless it waits for the window
 	done        func(*bookie.Response) // nil once answered
 }
@@ -55,7 +57,7 @@ func (c *Client) ask(to bookie.Cookie, r bookie.Request, done func(*bookie.Respo
 	}
 	r.ID, r.Instance = conn.firstID+int64(conn.calls.Len()), to.Instance
 	now := c.env.Now()
-	call := bookieCall{to: to, asked: now, sent: now, done: done}
+	call := bookieCall{to: to, asked: now, sent: now, earlier: conn.answers, done: done}
 	if conn.unsent == 0 && conn.window.admits(conn.inFlight) {
 		conn.transmit(&r)
 	} else {
@@ -75,7 +77,7 @@ func (b *bookieConn) fillWindow() {
 	for ; b.unsent > 0 && b.window.admits(b.inFlight); b.unsent-- {
 		call := &b.calls.Items()[b.calls.Len()-b.unsent]
 		b.transmit(call.request)
-		call.sent, call.request = b.client.env.Now(), nil
+		call.sent, call.earlier, call.request = b.client.env.Now(), b.answers, nil
 	}
 }
 
@@ -90,7 +92,7 @@ func (b *bookieConn) checkDeadline() {
 		b.timer.Reset(left)
 		return
 	}
-	if b.window.timedOut(b.inFlight) {
+	if b.window.timedOut(b.inFlight + b.answers - oldest.earlier) {
 		b.client.env.Probe("ledger/bookie-overloaded")
 	}
 	b.stream.Abort(errors.New("timed out"))
@@ -109,6 +111,7 @@ func (b *bookieConn) Frame(frame []byte) error {
 		b.firstID++
 	}
 	b.inFlight--
+	b.answers++
 	b.window.answered(b.client.env.Now()-call.sent, b.client.config.Timeout)
 	b.fillWindow()
 	b.response = response

@@ -28,9 +28,10 @@ func (c *Client) overloaded(b bookie.Cookie) bool {
 
 func (w *window) admits(inFlight int) bool { return w.size == 0 || inFlight < w.size }
 
-// timedOut reports whether the bookie may be overloaded. With few requests in flight, it is just away.
-func (w *window) timedOut(inFlight int) (overloaded bool) {
-	overloaded = w.size > 0 || inFlight > 2*smallestWindow
+// timedOut reports whether the bookie may be overloaded, given the requests that were in flight
+// at any time while the late one was. With few of them, it is just away.
+func (w *window) timedOut(competing int) (overloaded bool) {
+	overloaded = w.size > 0 || competing > smallestWindow
 	if overloaded {
 		w.size = smallestWindow
 	}
