@@ -52,15 +52,19 @@ func (n *Nemesis) onSignal(node *sim.Node, signal sim.Signal) {
 		restart := n.stop([]*sim.Node{node}, (*sim.Node).Kill)
 		n.world.After(restartDelay, restart)
 	}
-	if signal != sim.Sent {
+	if signal != sim.Sent && !n.relented {
 		n.noteSignal(node, signal)
 	}
-	n.watches = slices.DeleteFunc(n.watches, func(w *watch) bool {
+	someDone := false
+	for _, w := range n.watches {
 		if !w.done {
 			w.see(node, signal)
 		}
-		return w.done
-	})
+		someDone = someDone || w.done
+	}
+	if someDone {
+		n.watches = slices.DeleteFunc(n.watches, func(w *watch) bool { return w.done })
+	}
 }
 
 // armed is a fault that waits for its trigger.

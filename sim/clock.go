@@ -17,6 +17,9 @@ type clock struct {
 }
 
 func (c *clock) read(now time.Duration) time.Duration {
+	if c.driftPPM == 0 {
+		return c.localAnchor + now - c.trueAnchor
+	}
 	return c.localAnchor + scale(now-c.trueAnchor, million+c.driftPPM, million)
 }
 

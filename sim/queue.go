@@ -32,70 +32,101 @@ func (q queued) before(other queued) bool {
 	return q.at < other.at || q.at == other.at && q.ticket < other.ticket
 }
 
-// eventQueue is a binary heap by time, then order of scheduling. Cancelled entries
-// stay until they surface, or until the heap has doubled. container/heap would allocate on each push.
+// eventQueue gives out events by time, then in the order of their scheduling. Most that wait are time-outs, and
+// most that run are messages and fsyncs. Those are due soon, and have a small heap to themselves.
 type eventQueue struct {
-	heap    []queued
-	tickets uint64
+	soon, later eventHeap
+	tickets     uint64
+	// reached is the time of the entry that was given out last.
+	reached time.Duration
+}
+
+const soonWithin = 16 * time.Millisecond
+
+// schedule replaces any earlier scheduling of e.
+func (q *eventQueue) schedule(e *event, at time.Duration) {
+	q.tickets++
+	e.ticket = q.tickets
+	heap := &q.later
+	if at-q.reached < soonWithin {
+		heap = &q.soon
+	}
+	heap.push(queued{at, e.ticket, e})
+}
+
+// popDue removes the first valid entry, if it is due by the deadline.
+func (q *eventQueue) popDue(deadline time.Duration) (queued, bool) {
+	for {
+		heap := &q.later
+		if q.soon.startsBefore(heap) {
+			heap = &q.soon
+		}
+		if len(heap.entries) == 0 || heap.entries[0].at > deadline {
+			return queued{}, false
+		}
+		first := heap.entries[0]
+		heap.dropFirst()
+		if first.valid() {
+			q.reached = first.at
+			return first, true
+		}
+	}
+}
+
+// eventHeap is a binary heap. Cancelled entries stay until they surface,
+// or until the heap has doubled. container/heap would allocate on each push.
+type eventHeap struct {
+	entries []queued
 	// kept is how many entries the last purge left.
 	kept int
+}
+
+func (h *eventHeap) startsBefore(other *eventHeap) bool {
+	return len(h.entries) > 0 && (len(other.entries) == 0 || h.entries[0].before(other.entries[0]))
 }
 
 // fewestToPurge spares ordinary runs the purges.
 const fewestToPurge = 4096
 
 // purge drops the cancelled entries. A stopped timer would hold all that its function refers to until it was due.
-func (q *eventQueue) purge() {
-	q.heap = slices.DeleteFunc(q.heap, func(entry queued) bool { return !entry.valid() })
+func (h *eventHeap) purge() {
+	h.entries = slices.DeleteFunc(h.entries, func(entry queued) bool { return !entry.valid() })
 	// A sorted slice is a heap.
-	slices.SortFunc(q.heap, func(a, b queued) int {
+	slices.SortFunc(h.entries, func(a, b queued) int {
 		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.ticket, b.ticket))
 	})
-	q.kept = len(q.heap)
+	h.kept = len(h.entries)
 }
 
-// schedule replaces any earlier scheduling of e.
-func (q *eventQueue) schedule(e *event, at time.Duration) {
-	if len(q.heap) >= fewestToPurge+2*q.kept {
-		q.purge()
+func (h *eventHeap) push(entry queued) {
+	if len(h.entries) >= fewestToPurge+2*h.kept {
+		h.purge()
 	}
-	q.tickets++
-	e.ticket = q.tickets
-	entry := queued{at, e.ticket, e}
-	q.heap = append(q.heap, entry)
-	i := len(q.heap) - 1
-	for ; i > 0 && entry.before(q.heap[(i-1)/2]); i = (i - 1) / 2 {
-		q.heap[i] = q.heap[(i-1)/2]
+	h.entries = append(h.entries, entry)
+	entries := h.entries
+	i := len(entries) - 1
+	for ; i > 0 && entry.before(entries[(i-1)/2]); i = (i - 1) / 2 {
+		entries[i] = entries[(i-1)/2]
 	}
-	q.heap[i] = entry
+	entries[i] = entry
 }
 
-// popDue removes the first valid entry, if it is due by the deadline.
-func (q *eventQueue) popDue(deadline time.Duration) (queued, bool) {
-	for len(q.heap) > 0 && q.heap[0].at <= deadline {
-		first := q.heap[0]
-		q.dropFirst()
-		if first.valid() {
-			return first, true
-		}
-	}
-	return queued{}, false
-}
-
-func (q *eventQueue) dropFirst() {
-	n := len(q.heap) - 1
-	last := q.heap[n]
+func (h *eventHeap) dropFirst() {
+	entries := h.entries
+	n := len(entries) - 1
+	last := entries[n]
 	i := 0
 	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && q.heap[child+1].before(q.heap[child]) {
+		if child+1 < n && entries[child+1].before(entries[child]) {
 			child++
 		}
-		if !q.heap[child].before(last) {
+		if !entries[child].before(last) {
 			break
 		}
-		q.heap[i], i = q.heap[child], child
+		entries[i] = entries[child]
+		i = child
 	}
-	q.heap[i] = last
-	q.heap[n] = queued{}
-	q.heap = q.heap[:n]
+	entries[i] = last
+	entries[n] = queued{}
+	h.entries = entries[:n]
 }

@@ -14,7 +14,7 @@ func TestCancelledEventsLeaveTheQueueAndTheOthersKeepTheirOrder(t *testing.T) {
 	var want []queued
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range 20 * fewestToPurge {
-		e, at := &event{}, time.Duration(r.IntN(50))
+		e, at := &event{}, time.Duration(r.IntN(50))*time.Millisecond
 		q.schedule(e, at)
 		if i%100 == 0 {
 			want = append(want, queued{at, e.ticket, e})
@@ -22,7 +22,7 @@ func TestCancelledEventsLeaveTheQueueAndTheOthersKeepTheirOrder(t *testing.T) {
 			e.cancel()
 		}
 	}
-	assert.Less(t, len(q.heap), 2*fewestToPurge)
+	assert.Less(t, len(q.soon.entries)+len(q.later.entries), 3*fewestToPurge)
 
 	slices.SortStableFunc(want, func(a, b queued) int { return int(a.at - b.at) })
 	var got []queued

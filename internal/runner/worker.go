@@ -67,12 +67,14 @@ func Serve(scenarios []Scenario, failed func() bool) {
 	go s.read(gob.NewDecoder(inherited(requestsFD)), requests)
 	s.send(reply{})
 	atStart := peakResidentMiB()
+	var heap collector
 	for request := range requests {
 		result, err := local.Run(request, func(line sim.LogLine) { s.send(reply{Line: &line}) })
 		s.setBusy(false)
 		final := finalReply(result, err)
 		final.Grown = peakResidentMiB()-atStart > request.Limits.orDefaults(1).MemoryMiB/growthShare
 		s.send(final)
+		heap.collectIfDue()
 	}
 	s.send(reply{Failed: failed != nil && failed()})
 }
