@@ -23,12 +23,12 @@ import (
 // pulsarConn speaks to the broker one frame at a time. Its producer and its consumer both have the id 1.
 type pulsarConn struct {
 	net.Conn
-	t *testing.T
+	t testing.TB
 }
 
 var one = new(uint64(1))
 
-func dialPulsar(t *testing.T, server *servetest.Server) pulsarConn {
+func dialPulsar(t testing.TB, server *servetest.Server) pulsarConn {
 	socket, err := net.Dial("tcp", server.Pulsar)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
@@ -76,14 +76,14 @@ func (c pulsarConn) openProducer(topic string) *protocol.Command {
 	}, nil)
 }
 
-func producerOn(t *testing.T, server *servetest.Server) pulsarConn {
+func producerOn(t testing.TB, server *servetest.Server) pulsarConn {
 	c := dialPulsar(t, server)
 	require.NotNil(t, c.openProducer("t").ProducerSuccess)
 	return c
 }
 
 // consumerOn needs the topic "t" to have been looked up, as producerOn does.
-func consumerOn(t *testing.T, server *servetest.Server, subscription string) pulsarConn {
+func consumerOn(t testing.TB, server *servetest.Server, subscription string) pulsarConn {
 	c := dialPulsar(t, server)
 	require.NotNil(t, c.call(protocol.Command_SUBSCRIBE, &protocol.Command{Subscribe: &protocol.Subscribe{
 		Topic: new("t"), Subscription: &subscription, Type: protocol.Subscribe_EXCLUSIVE.Enum(), Consumer: one,

@@ -18,7 +18,7 @@ import (
 
 // post calls as the service billing, unless the pairs of header and value say otherwise.
 func post(
-	t *testing.T, server *servetest.Server, path, body string, headers ...string,
+	t testing.TB, server *servetest.Server, path, body string, headers ...string,
 ) (status int, response queues.Response) {
 	request, err := http.NewRequest(http.MethodPost, "http://"+server.Queues+path, strings.NewReader(body))
 	require.NoError(t, err)

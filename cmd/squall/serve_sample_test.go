@@ -44,7 +44,7 @@ var sampleAcks = map[string]func(message int) bool{
 
 func sampleNode(i int) string { return fmt.Sprintf("/sample/%02d", i) }
 
-func mustPost(t *testing.T, server *servetest.Server, path, body string) queues.Response {
+func mustPost(t testing.TB, server *servetest.Server, path, body string) queues.Response {
 	status, response := post(t, server, path, body)
 	require.Equal(t, http.StatusOK, status, "%v", response.Error)
 	require.Empty(t, response.Lost)
