@@ -197,7 +197,7 @@ func (r *ranking) weighTerms(result *results.Result, shortest int) {
 	wanted := slices.DeleteFunc(termsOf(text, shortest), isNode)
 	linesWith := map[string][]int{}
 	for i := range r.lines {
-		if !r.isCandidate(i) {
+		if !r.isCandidate(i) || !mayHaveAny(r.lines[i].Text, wanted) {
 			continue
 		}
 		for _, term := range termsOf(r.lines[i].Text, shortest) {

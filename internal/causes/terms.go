@@ -34,5 +34,14 @@ func termsOf(text string, shortest int) (terms []string) {
 	return slices.Compact(terms)
 }
 
+// mayHaveAny rules out most lines for a fraction of what termsOf costs.
+func mayHaveAny(text string, terms []string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(terms, func(term string) bool {
+		name, number, _ := strings.Cut(term, " ")
+		return strings.Contains(text, name) && strings.Contains(text, number)
+	})
+}
+
 // shapeOf is what a line has in common with the others of its kind.
 func shapeOf(text string) string { return variable.ReplaceAllString(text, "#") }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/squall/squall/sim/env"
 )
@@ -45,6 +46,9 @@ type disk struct {
 	process *Process
 	root    *os.Root
 	open    map[*file]struct{}
+	// free is what the file system said last, which holds until freeUntil.
+	free      int64
+	freeUntil time.Duration
 }
 
 // close reports nothing: whatever had to be durable was synced.
@@ -108,10 +112,20 @@ func (d *disk) SyncDir(dir string, done func(error)) {
 	d.inBackground(func() error { return syncAndClose(d.root.Open(dir)) }, done)
 }
 
-// Free does not hold a writer back if the file system cannot say: the write will.
+// freeLasts spares a busy server a system call for each write.
+const freeLasts = time.Millisecond
+
 func (d *disk) Free() int64 {
+	if now := d.process.now(); now >= d.freeUntil {
+		d.free, d.freeUntil = freeBytes(d.root.Name()), now+freeLasts
+	}
+	return d.free
+}
+
+// freeBytes does not hold a writer back if the file system cannot say: the write will.
+func freeBytes(dir string) int64 {
 	var stat syscall.Statfs_t
-	if syscall.Statfs(d.root.Name(), &stat) != nil {
+	if syscall.Statfs(dir, &stat) != nil {
 		return math.MaxInt64
 	}
 	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // the fields' types differ between systems

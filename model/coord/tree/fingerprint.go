@@ -54,7 +54,7 @@ func (t *Tree) NodeItem(path string) Item {
 	s := &n.stat
 	f := fingerprint(1).with(s.Czxid).with(s.Mzxid).with(s.Pzxid)
 	f = f.with(s.Ctime).with(s.Mtime).with(s.EphemeralOwner)
-	f = f.withPair(s.Version, s.Cversion).withPair(s.Aversion, int32(len(n.children)))
+	f = f.withPair(s.Version, s.Cversion).withPair(s.Aversion, int32(n.children.len()))
 	f = f.withFlag(n.container).withFlag(n.data == nil).withBytes(n.data)
 	if !proto.IsOpen(n.acl) {
 		f = f.with(int64(len(n.acl)))

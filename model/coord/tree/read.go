@@ -58,10 +58,7 @@ func (t *Tree) Read(identities []proto.Identity, r *proto.Request) proto.Respons
 			response.ACL = withoutDigests(n.acl)
 		}
 	case proto.OpGetChildren, proto.OpGetChildren2:
-		response.Children = make([]string, len(n.children))
-		for i, child := range n.children {
-			response.Children[i] = child.name
-		}
+		response.Children = n.children.names()
 	default:
 	}
 	return response

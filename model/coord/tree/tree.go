@@ -2,12 +2,7 @@
 // the sessions. It does no I/O, and the same calls always give the same state.
 package tree
 
-import (
-	"cmp"
-	"slices"
-
-	"github.com/squall/squall/model/coord/proto"
-)
+import "github.com/squall/squall/model/coord/proto"
 
 // Caller says who makes a request and, for a write, where it falls in the order.
 type Caller struct {
@@ -21,7 +16,7 @@ type Caller struct {
 type node struct {
 	path, name string
 	parent     *node
-	children   []*node // by name
+	children   children
 	data       []byte
 	acl        []proto.ACL
 	container  bool
@@ -32,15 +27,9 @@ type node struct {
 
 func (n *node) publicStat() proto.Stat {
 	stat := n.stat
-	stat.DataLength, stat.NumChildren = int32(len(n.data)), int32(len(n.children))
+	stat.DataLength, stat.NumChildren = int32(len(n.data)), int32(n.children.len())
 	stat.Cversion = 2*stat.Cversion - stat.NumChildren
 	return stat
-}
-
-func (n *node) childIndex(name string) int {
-	byName := func(child *node, name string) int { return cmp.Compare(child.name, name) }
-	i, _ := slices.BinarySearchFunc(n.children, name, byName)
-	return i
 }
 
 // Event is a change, with the ACL that its node had at the time.
@@ -102,7 +91,7 @@ func (t *Tree) attach(n *node) {
 	}
 	parent, name := proto.Split(n.path)
 	n.parent, n.name = t.nodes[parent], name
-	n.parent.children = slices.Insert(n.parent.children, n.parent.childIndex(name), n)
+	n.parent.children.add(n)
 	if n.container {
 		t.containers[n.path] = n
 	}
@@ -114,8 +103,7 @@ func (t *Tree) attach(n *node) {
 func (t *Tree) detach(n *node) {
 	delete(t.nodes, n.path)
 	delete(t.containers, n.path)
-	i := n.parent.childIndex(n.name)
-	n.parent.children = slices.Delete(n.parent.children, i, i+1)
+	n.parent.children.remove(n)
 	if owner := t.Session(n.stat.EphemeralOwner); owner != nil {
 		delete(owner.ephemerals, n.path)
 	}
@@ -124,7 +112,7 @@ func (t *Tree) detach(n *node) {
 // walk visits a subtree, parents first, in order of name.
 func walk(n *node, visit func(*node)) {
 	visit(n)
-	for _, child := range n.children {
+	for _, child := range n.children.all {
 		walk(child, visit)
 	}
 }

@@ -113,7 +113,7 @@ func (t *Tree) delete(c *Caller, r *proto.Request) proto.Code {
 		return proto.NoNode
 	case !versionMatches(r.Version, n.stat.Version):
 		return proto.BadVersion
-	case len(n.children) > 0:
+	case n.children.len() > 0:
 		return proto.NotEmpty
 	default:
 		t.remove(n, c.Zxid)
@@ -184,7 +184,7 @@ func (t *Tree) setACL(c *Caller, r *proto.Request) (*node, proto.Code) {
 	return n, code
 }
 
-func (n *node) spent() bool { return len(n.children) == 0 && n.stat.Cversion > 0 }
+func (n *node) spent() bool { return n.children.len() == 0 && n.stat.Cversion > 0 }
 
 // SpentContainers lists the containers that have had children and have none now.
 func (t *Tree) SpentContainers() []string {

@@ -23,6 +23,7 @@ type storage struct {
 	fenced     map[int64]struct{}
 	tables     []*table
 	nextTable  int64
+	reading    openTable
 	liveBytes  int64
 	// horizon is the highest ledger whose fence has been forgotten. It is saved with the fences that are left.
 	horizon int64
@@ -94,7 +95,7 @@ func readStorage(e env.Env, config Config) (*storage, error) {
 	numbers = append(numbers, m.tables...)
 	slices.Sort(numbers)
 	for _, number := range slices.Compact(numbers) {
-		if err := s.loadTable(number); err != nil {
+		if err := errors.Join(s.loadTable(number), s.reading.close()); err != nil {
 			return nil, err
 		}
 	}

@@ -122,21 +122,46 @@ func (s *storage) content(e *entry) ([]byte, error) {
 	return data, nil
 }
 
-func (s *storage) readAt(path string, offset, size int64) ([]byte, error) {
-	f, err := s.env.Disk().Open(path)
+// openTable is the table that was read last. Reads come in runs, and opening a file costs more than reading an entry.
+type openTable struct {
+	path string
+	file env.File // nil if there is none
+}
+
+func (o *openTable) open(disk env.Disk, path string) error {
+	if o.file != nil && o.path == path {
+		return nil
+	}
+	if err := o.close(); err != nil {
+		return err
+	}
+	file, err := disk.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, wal.Missing(path)
-	} else if err != nil {
+		return wal.Missing(path)
+	}
+	o.path, o.file = path, file
+	return err
+}
+
+func (o *openTable) close() error {
+	file := o.file
+	if file == nil {
+		return nil
+	}
+	o.file = nil
+	return file.Close()
+}
+
+func (s *storage) readAt(path string, offset, size int64) ([]byte, error) {
+	if err := s.reading.open(s.env.Disk(), path); err != nil {
 		return nil, err
 	}
-	var data []byte
-	if offset+size > f.Size() {
-		err = fmt.Errorf("%s is cut short: %w", path, wal.ErrDamaged)
-	} else {
-		data = make([]byte, size)
-		_, err = f.ReadAt(data, offset)
+	if offset+size > s.reading.file.Size() {
+		return nil, fmt.Errorf("%s is cut short: %w", path, wal.ErrDamaged)
 	}
-	return data, errors.Join(err, f.Close())
+	data := make([]byte, size)
+	_, err := s.reading.file.ReadAt(data, offset)
+	return data, err
 }
 
 // sparseTables lists the tables of which less than half is still wanted, until their survivors would fill a table.
@@ -155,7 +180,8 @@ func (s *storage) sparseTables() []*table {
 }
 
 func (s *storage) removeTables(tables []*table) error {
-	var err error
+	// An open file would keep its space.
+	err := s.reading.close()
 	for _, old := range tables {
 		isNeeded := slices.ContainsFunc(old.entries, func(e *entry) bool { return !e.dead && e.table == old })
 		env.Assert(s.env, !isNeeded, "removes %s, which has the only copy of a live entry", old.path)
