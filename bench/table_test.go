@@ -18,7 +18,10 @@ import (
 	"github.com/squall/squall/checker"
 )
 
-var table = flag.Bool("table", false, "measure, and print the table")
+var (
+	table    = flag.Bool("table", false, "measure, and print the table")
+	baseline = flag.String("baseline", "", "a build of commit 8dd775b")
+)
 
 // row prints a measure beside its yardstick, in the same unit, and their ratio.
 func row(measure string, ours, theirs float64, unit, beside, ratio, target string) {
@@ -42,6 +45,7 @@ func TestTable(t *testing.T) {
 	output, err := exec.Command("go", "build", "-o", squall, "../cmd/squall").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	fmt.Print("| Measure | Squall | Beside | Ratio | Target |\n|---|--:|---|--:|---|\n")
+	t.Run("baseline", command{squall}.besideBaseline)
 	t.Run("zookeeper", command{squall}.besideZooKeeper)
 	t.Run("echo", besideSynctest)
 	t.Run("message", besideBareHeap)
@@ -49,16 +53,17 @@ func TestTable(t *testing.T) {
 	t.Run("length", command{squall}.longRuns)
 	t.Run("checking", checkingShare)
 	t.Run("memory", command{squall}.memory)
+	t.Run("rebuild", command{squall}.rebuild)
 }
 
 type command struct{ path string }
 
 // measured is a command's summary, and what it and its children took.
 type measured struct {
-	Runs          int
-	Ops           checker.Counts
-	Probes        map[string]int
-	LeaderChanges int `json:"leader_changes"`
+	Runs           int
+	Ops            checker.Counts
+	Faults, Probes map[string]int
+	LeaderChanges  int `json:"leader_changes"`
 
 	cpu, wall, peakMB float64
 }
@@ -87,6 +92,31 @@ func (c command) live(t *testing.T, faults string) (ops, leaderChanges, cpu floa
 	short := c.run(t, "live", "zookeeper", "--faults", faults, "--duration", "15s")
 	long := c.run(t, "live", "zookeeper", "--faults", faults, "--duration", "60s")
 	return float64(long.Ops.OK - short.Ops.OK), float64(long.LeaderChanges - short.LeaderChanges), long.cpu - short.cpu
+}
+
+// besideBaseline has the two builds take turns, so that both meet the same noise.
+func (c command) besideBaseline(t *testing.T) {
+	for _, s := range []struct {
+		scenario string
+		seeds    int
+	}{{"coord", 100}, {"full", 40}} {
+		var ok, cpu, faults [2]float64
+		for round := range 4 {
+			for side, build := range []command{c, {*baseline}} {
+				m := build.run(t, "run", s.scenario, "--seeds", fmt.Sprint(round*s.seeds+1, "..", (round+1)*s.seeds),
+					"--set", "run.ops=1500", "--set", "run.length=12s", "--workers", "1")
+				ok[side] += float64(m.Ops.OK)
+				cpu[side] += m.cpu
+				for _, count := range m.Faults {
+					faults[side] += float64(count)
+				}
+			}
+		}
+		measure := fmt.Sprintf("Checked `ok` operations, `%s` of 1,500 in 12 s, with %s the faults",
+			s.scenario, times(faults[0], faults[1]))
+		ours, theirs := ok[0]/cpu[0], ok[1]/cpu[1]
+		row(measure, ours, theirs, "per CPU s", "8dd775b", times(ours, theirs), "2×")
+	}
 }
 
 func (c command) besideZooKeeper(t *testing.T) {
@@ -122,9 +152,10 @@ func (c command) longRuns(t *testing.T) {
 	}
 }
 
+// memory takes the peak of the largest process, which is a worker.
 func (c command) memory(t *testing.T) {
-	all := c.run(t, "run", "--workers", "2")
-	row("Peak memory for each worker, default campaign", all.peakMB/2, 100, "MB", "the limit", times(all.peakMB/2, 100), "under 1×")
-	few, many := c.run(t, "run", "coord", "--seeds", "1..1000", "--workers", "2"), c.run(t, "run", "coord", "--seeds", "1..10000", "--workers", "2")
-	row("The same at 10,000 seeds of `coord`", many.peakMB/2, few.peakMB/2, "MB", "1,000 seeds", times(many.peakMB, few.peakMB), "flat")
+	all := c.run(t, "run")
+	row("Peak memory of a worker, default campaign", all.peakMB, 50, "MB", "the limit", times(all.peakMB, 50), "under 1×")
+	few, many := c.run(t, "run", "coord", "--seeds", "1..300"), c.run(t, "run", "coord", "--seeds", "1..3000")
+	row("The same at 3,000 seeds of `coord`", many.peakMB, few.peakMB, "MB", "300 seeds", times(many.peakMB, few.peakMB), "flat")
 }

@@ -3,17 +3,10 @@
 # All three take BUGS="name name" to do only some, and HUNT for the flags of cmd/hunt.
 # BASELINE=REVISION measures a build of that git revision side by side.
 BASELINE_COMMIT = $(shell git rev-parse --verify --short '$(BASELINE)^{commit}')
-BASELINE_PROGRAM := $(if $(BASELINE),bin/squall-$(or $(BASELINE_COMMIT),$(error there is no revision $(BASELINE))))
+BASELINE_PROGRAM := $(if $(BASELINE),bin/revisions/$(or $(BASELINE_COMMIT),$(error there is no revision $(BASELINE))))
 
 bugs: build $(BASELINE_PROGRAM)
 	go run ./cmd/hunt $(addprefix -baseline ,$(BASELINE_PROGRAM)) $(HUNT) $(BUGS)
-
-ifdef BASELINE
-$(BASELINE_PROGRAM):
-	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
-		git archive $(BASELINE_COMMIT) | tar -x -C "$$source"; \
-		go build -C "$$source" -o $(CURDIR)/$@ ./cmd/squall
-endif
 
 shrinks: build
 	go run ./cmd/hunt -shrinks $(HUNT) $(BUGS)
