@@ -97,7 +97,8 @@ func (f *file) Sync(done func(error)) {
 
 func (f *file) Close() error {
 	err := f.usable("close", 0)
-	if f.closed = true; err == nil {
+	f.closed = true
+	if err == nil {
 		f.inode.handles--
 		f.inode.rest()
 	}

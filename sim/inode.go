@@ -99,7 +99,8 @@ func (n *inode) rewind() []fileChange {
 	n.unpack()
 	changes := make([]fileChange, len(n.unsynced))
 	for i, u := range slices.Backward(n.unsynced) {
-		if changes[i].offset = u.offset; u.length > 0 {
+		changes[i].offset = u.offset
+		if u.length > 0 {
 			changes[i].data = slices.Clone(n.cached[u.offset : u.offset+u.length])
 		}
 		n.cached = fileChange{offset: u.oldSize}.applyTo(n.cached)

@@ -193,7 +193,8 @@ func (n *Node) Release() {
 	if n.holds == 0 {
 		panic("sim: Release without Hold on " + n.name)
 	}
-	if n.holds--; n.holds > 0 {
+	n.holds--
+	if n.holds > 0 {
 		return
 	}
 	if n.world.Rand(fmt.Sprint("release/", n.name, n.world.now)).IntN(2) == 0 {

@@ -36,11 +36,15 @@ func (w *World) takeCoroutine() *coroutine {
 	}
 	c := &coroutine{}
 	c.resume, c.stop = iter.Pull(func(yield func(struct{}) bool) {
-		for c.yield = yield; ; {
-			if c.current.runBody(); c.stopped || len(w.idle) >= mostIdle {
+		c.yield = yield
+		for {
+			c.current.runBody()
+			if c.stopped || len(w.idle) >= mostIdle {
 				return
 			}
-			if c.current, w.idle = nil, append(w.idle, c); !yield(struct{}{}) {
+			c.current = nil
+			w.idle = append(w.idle, c)
+			if !yield(struct{}{}) {
 				return
 			}
 		}

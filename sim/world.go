@@ -34,35 +34,6 @@ type Config struct {
 	BeforeEvent func(*World) error
 }
 
-// LogLine is one line of the event log.
-type LogLine struct {
-	At   time.Duration
-	Node string
-	Text string
-	// Event numbers the event that wrote the line, and Digest is the world's just then.
-	Event, Digest uint64
-	// From is set on the arrival of a message: it names the sender, and Sent says when it left.
-	From string
-	Sent time.Duration
-	// Operation is set on the call of an operation, and with Returns on its return. It is the place of the call
-	// in the history.
-	Operation int64
-	Returns   bool
-	// Cause is set with LogActions. It numbers the event that set this one's timer, began its fsync or woke its
-	// task. Events that wrote no line are passed over.
-	Cause uint64
-	// Calls names the source lines that were running, if the receiver of the log looked them up.
-	Calls string
-}
-
-func (l LogLine) String() string {
-	text := fmt.Sprintf("%4d.%06d %-10s %s", l.At/time.Second, l.At%time.Second/time.Microsecond, l.Node, l.Text)
-	if l.Calls != "" {
-		text += "  [" + l.Calls + "]"
-	}
-	return text
-}
-
 // maxEventsPerInstant tells a livelock from a burst of work.
 const maxEventsPerInstant = 1_000_000
 
@@ -244,7 +215,8 @@ func (w *World) run(next queued) {
 		w.causes.begin(next.ticket, w.queue.tickets)
 	}
 	if w.config.BeforeEvent != nil {
-		if w.err = w.config.BeforeEvent(w); w.err != nil {
+		w.err = w.config.BeforeEvent(w)
+		if w.err != nil {
 			return
 		}
 	}
@@ -283,46 +255,5 @@ func (w *World) recordPanic(n *Node, value any) {
 	w.Logf(failure.Node, "panic: %s", failure.Value)
 }
 
-// Logf adds a line to the event log under the given source, if a log is kept.
-func (w *World) Logf(source, format string, args ...any) {
-	if w.config.Log != nil {
-		w.config.Log(LogLine{At: w.now, Node: source, Text: fmt.Sprintf(format, args...), Event: w.events,
-			Digest: w.Digest()})
-	}
-}
-
 // OnObservation calls fn with every observation that a process makes.
 func (w *World) OnObservation(fn func(*Node, env.Observation)) { w.observers = append(w.observers, fn) }
-
-// Signal is a kind of moment at which a fault is likely to matter.
-type Signal string
-
-// The signals.
-const (
-	SyncStarted  Signal = "fsync"
-	SyncFinished Signal = "synced"
-	Sent         Signal = "send"
-	RoleChanged  Signal = "role"
-	DiskDamaged  Signal = "damaged"
-	DiskWiped    Signal = "wiped"
-	// Wrote is a write to a file, and NameChanged the creation, renaming or removal of one.
-	Wrote       Signal = "write"
-	NameChanged Signal = "name"
-	// Connected comes on both ends of a new TCP connection.
-	Connected Signal = "connect"
-	// Started comes before a process has run any of its code.
-	Started Signal = "start"
-	// Stopped is the end of any process. Exited follows it for one that stopped itself.
-	Stopped Signal = "stopped"
-	Exited  Signal = "exited"
-)
-
-// OnSignal calls fn at every signal. fn runs in the middle of a node's event,
-// so it must leave any change to the world to [World.After].
-func (w *World) OnSignal(fn func(*Node, Signal)) { w.watchers = append(w.watchers, fn) }
-
-func (w *World) signal(n *Node, s Signal) {
-	for _, fn := range w.watchers {
-		fn(n, s)
-	}
-}

@@ -17,7 +17,8 @@ type fakeDatabase struct {
 }
 
 func (db *fakeDatabase) admit(token int64) error {
-	if db.newestToken = max(db.newestToken, token); token < db.newestToken {
+	db.newestToken = max(db.newestToken, token)
+	if token < db.newestToken {
 		return errors.New("stale token")
 	}
 	return nil

@@ -82,7 +82,8 @@ func (e *Ensemble) wire(life context.Context) error {
 		return e.proxies[r].addr()
 	}
 	for r, p := range e.proxies {
-		if p.target = addr(route{r.to, r.to, r.port}); r.port == electionPort {
+		p.target = addr(route{r.to, r.to, r.port})
+		if r.port == electionPort {
 			p.callBack = addr(route{r.to, r.from, r.port})
 		}
 		e.serving.Go(func() { p.serve(life) })

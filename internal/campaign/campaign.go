@@ -67,7 +67,8 @@ func (c *campaign) record(run runner.Run) bool {
 		c.folder.summary.AddRefused(refusal.Reason, 1)
 		return true
 	}
-	if c.err = run.Err; c.err != nil {
+	c.err = run.Err
+	if c.err != nil {
 		if run.Plan != nil {
 			c.err = fmt.Errorf("seed %d: %w", run.Plan.Seed, run.Err)
 		}

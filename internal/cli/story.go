@@ -57,7 +57,8 @@ func printCluster(w io.Writer, nodes []nemesis.Node) {
 		if node.Group == nemesis.ClientGroup {
 			label = "clients"
 		}
-		if names[label] = append(names[label], node.Name); len(names[label]) == 1 {
+		names[label] = append(names[label], node.Name)
+		if len(names[label]) == 1 {
 			racks = append(racks, label)
 		}
 	}

@@ -109,7 +109,8 @@ func serve(e env.Env, t *squall.Trial, meddle func(env.Env)) {
 	env.Describe(e, func() []string { return []string{fmt.Sprint("has counted to ", count[0])} })
 	_ = e.Listen(":1", func(conn env.Conn) env.Receiver {
 		return receiver(func([]byte) {
-			if e.Probe(Probe); meddle != nil {
+			e.Probe(Probe)
+			if meddle != nil {
 				meddle(e)
 			}
 			count[0]++
@@ -140,7 +141,8 @@ func (c *client) increment(t env.Task, _ squall.Op) {
 	}))
 	defer conn.Close()
 	conn.Write([]byte{0})
-	if c.result.Examined++; !answered.WaitFor(t, timeout.Get(c.Settings), func() bool { return answer != 0 }) {
+	c.result.Examined++
+	if !answered.WaitFor(t, timeout.Get(c.Settings), func() bool { return answer != 0 }) {
 		return
 	}
 	c.History.Complete(&span, checker.OK)

@@ -88,14 +88,16 @@ type Mutex struct {
 
 // Lock blocks until the mutex is free, and takes it.
 func (m *Mutex) Lock(t Task) {
-	for m.queue = append(m.queue, t); m.queue[0] != t; {
+	m.queue = append(m.queue, t)
+	for m.queue[0] != t {
 		t.Park()
 	}
 }
 
 // Unlock frees the mutex.
 func (m *Mutex) Unlock() {
-	if m.queue = m.queue[1:]; len(m.queue) > 0 {
+	m.queue = m.queue[1:]
+	if len(m.queue) > 0 {
 		m.queue[0].Wake()
 	}
 }

@@ -130,11 +130,13 @@ func (p *Process) Stop() {
 // Terminate asks the process to stop in good order, and stops it anyway after grace.
 func (p *Process) Terminate(grace time.Duration) {
 	listens := false
-	if p.Do(func() {
-		if listens = p.onStop != nil; listens {
+	p.Do(func() {
+		listens = p.onStop != nil
+		if listens {
 			p.onStop()
 		}
-	}); listens {
+	})
+	if listens {
 		select {
 		case <-p.done:
 		case <-time.After(grace):
