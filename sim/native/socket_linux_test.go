@@ -419,3 +419,16 @@ func TestAWriteGetsThroughAfterALongCut(t *testing.T) {
 	assert.Equal(t, checker.Valid, result.Verdict, "%+v", result.Violation)
 	assert.Greater(t, result.SimTime, 200*time.Second)
 }
+
+func TestADeadlinePassesThoughTheClockSlowsDown(t *testing.T) {
+	passes(t, nil, func(w *native.World, n *native.Node) {
+		silent, err := net.ListenPacket("udp", ":53")
+		n.Assert(err == nil, "%v", err)
+		n.Assert(silent.SetReadDeadline(time.Now().Add(time.Second)) == nil, "no deadline was set")
+		time.AfterFunc(100*time.Millisecond, func() {
+			w.Do(func(world *sim.World) { world.Node("alice").SetDrift(-300_000) })
+		})
+		_, _, err = silent.ReadFrom(make([]byte, 1))
+		n.Assert(errors.Is(err, os.ErrDeadlineExceeded), "the read ended with %v", err)
+	})
+}

@@ -24,7 +24,9 @@ type waiter struct {
 	host  Host
 	done  func() bool
 	woken sync.Cond
-	alarm env.Timer
+	// alarm is set for deadline, by the node's clock.
+	alarm    env.Timer
+	deadline time.Duration
 }
 
 func (q *waitQueue) queue() *waitQueue { return q }
@@ -93,10 +95,20 @@ func (p *Process) takeWaiter() *waiter {
 }
 
 func (w *waiter) setAlarm(e env.Env, deadline time.Duration) {
+	w.deadline = deadline
 	if w.alarm == nil {
-		w.alarm = e.After(deadline-e.Now(), w.wake)
+		w.alarm = e.After(deadline-e.Now(), func() { w.ring(e) })
 	} else {
 		w.alarm.Reset(deadline - e.Now())
+	}
+}
+
+// ring comes early if the node's clock has slowed down since the alarm was set.
+func (w *waiter) ring(e env.Env) {
+	if left := w.deadline - e.Now(); left > 0 {
+		w.alarm.Reset(left)
+	} else {
+		w.wake()
 	}
 }
 
