@@ -23,6 +23,8 @@ const (
 	mostYields = 1000
 	// spinPoints without a wait are taken for a loop that waits for another goroutine.
 	spinPoints = 4096
+	// longSpin is so many points at one instant that the loop may be waiting for a goroutine that is stalled.
+	longSpin = 8 * spinPoints
 )
 
 // preemption is a run's choice of places.
@@ -38,7 +40,11 @@ type preemption struct {
 // preempted is a process's part.
 type preempted struct {
 	yieldsLeft, points int
-	restsUntil         map[*place]time.Duration
+	// pointsBefore is what points was when the present instant began.
+	pointsBefore int
+	restsUntil   map[*place]time.Duration
+	// stallsEnd is when the last of its stalled goroutines goes on, by its own clock.
+	stallsEnd time.Time
 }
 
 // runsSoFar is guarded by oneWorld.
@@ -78,7 +84,12 @@ func (p *process) point(callers []uintptr) {
 		runtime.Gosched()
 	}
 	// A crash in the stall would leave the lock held for ever, and it may be one that nodes share.
-	p.preempt(at, !p.scheduler.HoldsLock())
+	mayStall := !p.scheduler.HoldsLock()
+	if mayStall && p.points-p.pointsBefore > longSpin && time.Until(p.stallsEnd) > 0 {
+		// Spinning takes no time, so the stall would never end.
+		time.Sleep(time.Until(p.stallsEnd))
+	}
+	p.preempt(at, mayStall)
 }
 
 // afterWrite is called when a system call has written something.
@@ -105,6 +116,9 @@ func (p *process) preempt(at *place, mayStall bool) {
 	}
 	if at.stalls && mayStall {
 		if span := p.drawStall(at); span > 0 {
+			if span > time.Until(p.stallsEnd) {
+				p.stallsEnd = time.Now().Add(span)
+			}
 			time.Sleep(span)
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -151,6 +152,31 @@ func TestALoopThatWaitsOnAnAtomicLetsOthersRun(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestALoopThatWaitsForAStalledGoroutineLetsItGoOn(t *testing.T) {
+	stalls := 0
+	for seed := range uint64(10) {
+		result := execute(t, seed, squall.RunOptions{Story: true}, func(w *native.World) {
+			w.Faults()
+			w.Set("run.length", "1s")
+			w.Set("native.preemption", "150ms")
+			w.Server("bob", func(*native.Node) {
+				for range 20 {
+					var ready atomic.Bool
+					go func() { ready.Store(true) }()
+					for !ready.Load() {
+						continue
+					}
+					time.Sleep(50 * time.Millisecond)
+				}
+				select {}
+			})
+		})
+		assert.Equal(t, checker.Valid, result.Verdict, "%+v", result.Violation)
+		stalls += strings.Count(fmt.Sprint(result.Story.Notes), "stalls")
+	}
+	assert.Positive(t, stalls)
 }
 
 func TestPollingLetsTimePass(t *testing.T) {

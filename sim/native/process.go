@@ -146,7 +146,7 @@ func (p *process) takeTurns(now time.Duration) {
 	if !p.scheduler.Runnable() {
 		return
 	}
-	p.yieldsLeft = mostYields
+	p.yieldsLeft, p.pointsBefore = mostYields, p.points
 	p.enter()
 	p.run.World.Fold(p.scheduler.Run(turnsPerSlice))
 	p.leave()
