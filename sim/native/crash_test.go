@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"sync"
 	"testing"
@@ -120,6 +121,36 @@ func TestFailuresOfTheProgram(t *testing.T) {
 		assert.Contains(t, text, want)
 		assert.Contains(t, text, "crash_test.go")
 	}
+}
+
+func TestOnlyThePanicsOfAFailStopAreExits(t *testing.T) {
+	starts := 0
+	// Each process of bob takes the next step, and the one after the last lives on.
+	takes := func(steps ...func()) func(*native.World) {
+		starts = 0
+		return func(w *native.World) {
+			w.Server("bob", func(*native.Node) {
+				starts++
+				if starts <= len(steps) {
+					steps[starts-1]()
+				}
+				select {}
+			})
+			w.FailStop("bob", regexp.MustCompile(`^panic: .*bad disk`))
+		}
+	}
+	named := func() { panic("a bad disk") }
+	announced := func() {
+		fmt.Println("panic: cannot save to a bad disk")
+		panic("cannot save")
+	}
+	other := func() { panic("a bug") }
+	wait := func(*native.World, *native.Node) { time.Sleep(time.Second) }
+
+	passes(t, takes(named, announced), wait)
+	assert.GreaterOrEqual(t, starts, 3)
+	text := fails(t, checker.Invalid, "progress", script(takes(announced, other), wait))
+	assert.Contains(t, text, "panic on bob: a bug")
 }
 
 // Waiters that were killed must leave every queue, or they would swallow what is meant for the living.

@@ -20,6 +20,21 @@ func (w *World) Tolerates(group string, servers int) {
 	w.tolerated[group] = servers
 }
 
+// OnDiskLoss calls fn, outside the nodes, when a fault such as GROUP-loss has wiped a server's disk. Many systems
+// forbid such a server to come back under its old identity, and a read-back cannot wait for one that is gone.
+func (w *World) OnDiskLoss(fn func(server string)) {
+	r := w.run
+	if r == nil {
+		return
+	}
+	r.World.OnSignal(func(node *sim.Node, signal sim.Signal) {
+		if signal == sim.DiskWiped {
+			r.enterTest()
+			fn(node.Name())
+		}
+	})
+}
+
 func (w *World) group(name string) *group {
 	i := slices.IndexFunc(w.groups, func(g group) bool { return g.name == name })
 	if i < 0 {

@@ -42,8 +42,13 @@ func (p *process) print(text string) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(line, "\n")
 		p.env.Logf("%s", line)
+		p.stopsOnPurpose = p.stopsOnPurpose || p.machine.isFailStop(line)
 		h.output = append(h.output[max(len(h.output)+1-keptLines, 0):], line)
 	}
+}
+
+func (m *machine) isFailStop(line string) bool {
+	return m.failStop != nil && m.failStop.MatchString(line)
 }
 
 func (m *machine) quoteOutput() (lines []string) {

@@ -171,3 +171,23 @@ func TestDamageStaysWithinWhatAGroupTolerates(t *testing.T) {
 	assert.Equal(t, 0, mostDamaged(func(w *native.World) { w.Tolerates("s", 0) }))
 	assert.Equal(t, 2, mostDamaged(func(w *native.World) { w.Tolerates("s", 2) }))
 }
+
+func TestAWorldHearsWhoseDiskIsLost(t *testing.T) {
+	losses := 0
+	for seed := range uint64(6) {
+		var heard, victims []string
+		result := execute(t, seed, noOptions, func(w *native.World) {
+			w.Faults("s-loss", "crash")
+			w.Servers("s", 3, func(*native.Node) { select {} })
+			w.OnDiskLoss(func(server string) { heard = append(heard, server) })
+		})
+		for _, fired := range result.Fired {
+			if fired.Fault.Kind == "s-loss" {
+				victims = append(victims, fired.Victims...)
+			}
+		}
+		assert.Equal(t, victims, heard)
+		losses += len(heard)
+	}
+	assert.Positive(t, losses)
+}

@@ -43,6 +43,7 @@ type setup struct {
 	args, env []string
 	trees     []tree
 	ready     func(*Node) error
+	failStop  *regexp.Regexp
 }
 
 // tree is files that a node starts with.

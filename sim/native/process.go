@@ -42,6 +42,8 @@ type process struct {
 	// exiting is set once the process is to end, for the reason exitCause, which is nil after a stop in good order.
 	exiting   bool
 	exitCause error
+	// stopsOnPurpose is set once the process has printed a line that [World.FailStop] names.
+	stopsOnPurpose bool
 	readiness
 
 	image       variables.Image
@@ -194,6 +196,9 @@ func (p *process) await(t env.Task, fn func(*Node)) {
 // exitStatus is the cause of an exit with a status other than zero.
 type exitStatus int
 
+// panicStatus is that of a Go program that has panicked.
+const panicStatus exitStatus = 2
+
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func exitError(status int) error {
@@ -236,7 +241,12 @@ func (p *process) Crash(value any) {
 		p.giveUp(text)
 	}
 	p.gate.do(func() {
-		if !p.exiting {
+		switch {
+		case p.exiting:
+		case p.stopsOnPurpose || p.machine.isFailStop("panic: "+text):
+			p.print("panic: " + text)
+			p.quit(panicStatus)
+		default:
 			witness := append(describeCalls(calls), p.machine.quoteOutput()...)
 			p.run.fail(checker.Invalid, witness, "There was a panic on %s: %s.", p.env.Name(), text)
 		}

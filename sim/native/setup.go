@@ -3,6 +3,7 @@ package native
 import (
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -78,6 +79,13 @@ func (w *World) Files(nodes, dir string, files fs.FS) {
 // Once the faults relent, a server with an undamaged disk must become ready.
 func (w *World) Ready(nodes string, ready func(*Node) error) {
 	w.configure(nodes, func(s *setup) { s.ready = ready })
+}
+
+// FailStop names the panics by which some servers stop on purpose, as on a disk error. Such a panic is an exit with
+// an error, and any other still fails the run. The pattern must match "panic: " and the panic's value, or else a
+// line that the process has printed.
+func (w *World) FailStop(nodes string, pattern *regexp.Regexp) {
+	w.configure(nodes, func(s *setup) { s.failStop = pattern })
 }
 
 // Disk shows a directory of a node as its processes see it, and meets no fault. A relative path begins at the working

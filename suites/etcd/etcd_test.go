@@ -9,7 +9,6 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 
 	"github.com/squall/squall"
-	"github.com/squall/squall/sim"
 	"github.com/squall/squall/sim/native"
 )
 
@@ -24,7 +23,7 @@ var (
 	members = squall.Setting[int]{
 		Name: "etcd.members", Description: "Members that found the cluster.",
 		// One member takes a third of the CPU time of three.
-		Range: squall.Between(1, machines-1), Default: 3, Weights: map[int]int{1: 1, 3: 1},
+		Range: squall.Between(1, machines-1), Default: 3, Weights: map[int]int{1: 1, 3: 2},
 	}
 	election = squall.Setting[time.Duration]{
 		Name: "etcd.election-timeout", Description: "The heartbeat's interval is a tenth of it.",
@@ -33,7 +32,7 @@ var (
 	}
 	snapshotCount = squall.Setting[int]{
 		Name: "etcd.snapshot-count", Description: "Entries between snapshots. Half as many are kept for followers.",
-		Range: squall.Between(1, 100_000), Default: 10_000, Weights: map[int]int{10: 1, 50: 1, 10_000: 1},
+		Range: squall.Between(1, 100_000), Default: 10_000, Weights: map[int]int{1: 2, 10: 1, 50: 1, 10_000: 1},
 	}
 	batchLimit = squall.Setting[int]{
 		Name: "etcd.backend-batch-limit", Description: "Changes after which the database commits.",
@@ -95,7 +94,8 @@ func world(w *native.World) {
 	c.hosts = w.Servers("etcd", machines, c.serve, "leader")
 	w.Ready("etcd", c.ready)
 	w.Tolerates("etcd", (c.size-1)/2)
-	w.Do(func(s *sim.World) { s.OnSignal(c.noteLoss) })
+	w.FailStop("etcd", diskError)
+	w.OnDiskLoss(c.noteLoss)
 	c.voters = c.hosts[:c.size]
 	var founders []string
 	for _, host := range c.voters {

@@ -17,7 +17,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/squall/squall/sim"
 	"github.com/squall/squall/sim/native"
 )
 
@@ -60,11 +59,7 @@ func seatsFor(peerURLs []string, state string) map[string]seat {
 }
 
 // noteLoss keeps a member down once its disk is gone. etcd's manual has it removed, and added as a new one.
-func (c *cluster) noteLoss(machine *sim.Node, what sim.Signal) {
-	if what == sim.DiskWiped {
-		c.lost[c.seats[machine.Name()].peerURL] = true
-	}
-}
+func (c *cluster) noteLoss(host string) { c.lost[c.seats[host].peerURL] = true }
 
 func (c *cluster) shouldServe(host string) bool {
 	peer := c.seats[host].peerURL
@@ -159,19 +154,8 @@ func newLogger() *zap.Logger {
 		LevelKey: "level", MessageKey: "message", EncodeLevel: zapcore.LowercaseLevelEncoder, ConsoleSeparator: " ",
 		EncodeDuration: zapcore.StringDurationEncoder,
 	})
-	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(output{}), zap.InfoLevel))
+	return zap.New(zapcore.NewCore(encoder, os.Stderr, zap.InfoLevel))
 }
 
-// output makes an exit of the panics by which etcd stops on a disk error. Any other panic fails the run, as does
-// a member that keeps exiting.
-type output struct{}
-
-// bbolt calls a database invalid if it cannot read it.
-var diskError = regexp.MustCompile(`^panic .*(input/output error|no space left on device|invalid database)`)
-
-func (output) Write(line []byte) (int, error) {
-	if diskError.Match(line) {
-		log.Fatal(string(line))
-	}
-	return os.Stderr.Write(line)
-}
+// diskError matches the panics by which etcd stops on a disk error. bbolt calls a database invalid if it cannot read it.
+var diskError = regexp.MustCompile(`^panic:? .*(input/output error|no space left on device|invalid database)`)
