@@ -46,7 +46,9 @@ func TestNATS(t *testing.T) { native.Test(t, world) }
 
 // cluster is what the nodes of one run share.
 type cluster struct {
-	hosts       []string
+	hosts []string
+	// gone has the servers that have lost their disks, until they start again.
+	gone        map[string]bool
 	messageSize int
 	maxBytes    int64
 	compression jetstream.StoreCompression
@@ -59,9 +61,13 @@ func world(w *native.World) {
 	// An election takes from 4 to 9 seconds, and no option shortens it.
 	w.Set("run.length", "30s")
 	w.Set("run.ops", "300")
-	w.Faults("partition", "crash", "pause", "reset", "clog", "clock", "operator", "link-slow", "cpu-slow", "disk-slow")
+	w.Faults("partition", "crash", "pause", "reset", "clog", "clock", "link-slow", "cpu-slow",
+		"disk-slow", "disk-error", "disk-full", "operator", "nats-loss")
 	w.Probes("redelivered")
-	c := &cluster{messageSize: native.Vary(w, messageSize), violations: violations{}, history: w.UncheckedHistory()}
+	c := &cluster{
+		messageSize: native.Vary(w, messageSize), gone: map[string]bool{},
+		violations: violations{}, history: w.UncheckedHistory(),
+	}
 	if native.Vary(w, compression) {
 		c.compression = jetstream.S2Compression
 	}
@@ -72,7 +78,12 @@ func world(w *native.World) {
 		c.streams = append(c.streams, newStream(name, native.Vary(w, maxAckPending), c.violations))
 	}
 	sync := native.Vary(w, syncInterval)
-	c.hosts = w.Servers("nats", servers, func(n *native.Node) { serve(n, sync) }, "leader", "meta-leader")
+	c.hosts = w.Servers("nats", servers, func(n *native.Node) {
+		delete(c.gone, n.Name())
+		serve(n, sync)
+	}, "leader", "meta-leader")
+	w.Tolerates("nats", (servers-1)/2)
+	w.OnDiskLoss(func(host string) { c.gone[host] = true })
 
 	for i := range users {
 		user := &client{cluster: c}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -23,11 +24,15 @@ func (c *client) readBack(*native.Node, int) {
 		deadline := time.Now().Add(settling)
 		c.awaitConsumer(s, deadline)
 		last := c.awaitReplicas(s, deadline)
-		for _, host := range c.hosts {
+		for _, host := range c.present() {
 			c.readReplica(s, host, last)
 		}
 		c.drain(s)
 	}
+}
+
+func (c *cluster) present() []string {
+	return slices.DeleteFunc(slices.Clone(c.hosts), func(host string) bool { return c.gone[host] })
 }
 
 // awaitConsumer waits until the cluster knows of the stream and its consumer, which every client has seen created.
@@ -47,7 +52,7 @@ func (c *client) awaitReplicas(s *stream, deadline time.Time) (last uint64) {
 	c.insist(func(ctx context.Context) error {
 		lasts := map[string]uint64{}
 		last = 0
-		for _, host := range c.hosts {
+		for _, host := range c.present() {
 			state, err := localState(ctx, host, s.name)
 			if err != nil {
 				return err

@@ -76,18 +76,25 @@ func configure(w *native.World) raft.Config {
 
 func world(w *native.World) {
 	w.Set("run.ops", "600")
-	w.Faults("partition", "crash", "pause", "reset", "clog", "clock", "operator", "link-slow", "cpu-slow", "disk-slow")
+	w.Faults("partition", "crash", "pause", "reset", "clog", "clock", "link-slow", "cpu-slow",
+		"disk-slow", "disk-error", "disk-full", "operator", "raft-loss")
 	config, history := configure(w), w.History("kv")
 	patience := native.Vary(w, transportTimeout)
-	replicas := replicas{hashes: map[uint64]uint64{}, applied: map[string]uint64{}}
+	replicas := replicas{hashes: map[uint64]uint64{}, applied: map[string]uint64{}, lost: map[string]bool{}}
 	w.Check("replicas-agree", func() error { return replicas.divergence })
 	w.Check("no-rollback", func() error { return replicas.rollback })
 
 	hosts := w.Servers("raft", servers, func(n *native.Node) {
+		if replicas.lost[n.Name()] {
+			select {} // it has forgotten its votes, so Raft forbids it to come back
+		}
 		replicas.applied[n.Name()] = 0
 		reached := func(index, hash uint64) { replicas.note(n.Name(), index, hash) }
 		serve(n, config, patience, &store{state: state{Values: map[int]int{}}, reached: reached})
 	}, "leader")
+	w.Tolerates("raft", (leastVoters-1)/2)
+	w.FailStop("raft", diskError)
+	w.OnDiskLoss(func(host string) { replicas.lost[host] = true })
 
 	for i := range users {
 		c := &client{hosts: hosts, roams: i%2 == 1, history: history, seen: map[int]int{}}
@@ -124,6 +131,8 @@ type replicas struct {
 	divergence error
 	// rollback is set if a running server goes back to an earlier index.
 	rollback error
+	// lost has the servers whose disks are gone.
+	lost map[string]bool
 }
 
 func (r *replicas) note(host string, index, hash uint64) {
@@ -137,13 +146,14 @@ func (r *replicas) note(host string, index, hash uint64) {
 	r.hashes[index], r.applied[host], r.latest = hash, index, max(r.latest, index)
 }
 
-// awaitMembers returns once every member has applied all that any server had.
+// awaitMembers returns once every member with a disk has applied all that any server had.
 func (r *replicas) awaitMembers(c *client) {
 	goal := r.latest
+	isBehind := func(host string) bool { return r.applied[host] < goal && !r.lost[host] }
 	for {
 		var members []string
 		c.insist(command{Kind: "members"}, &members)
-		if !slices.ContainsFunc(members, func(host string) bool { return r.applied[host] < goal }) {
+		if !slices.ContainsFunc(members, isBehind) {
 			return
 		}
 		time.Sleep(500 * ms)

@@ -8,8 +8,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
+	"regexp"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -24,6 +27,9 @@ const (
 	leastVoters    = 3
 	enqueueTimeout = time.Second
 )
+
+// diskError matches the panics by which the library stops, as when it cannot save its term.
+var diskError = regexp.MustCompile(`^panic: .*(input/output error|no space left on device)`)
 
 func must(err error) {
 	if err != nil {
@@ -61,10 +67,29 @@ func serve(n *native.Node, config raft.Config, transportTimeout time.Duration, s
 	must(err)
 	transport, err := raft.NewTCPTransportWithLogger(":7000", advertised, 3, transportTimeout, config.Logger)
 	must(err)
-	node, err := raft.NewRaft(&config, s, db, db, snapshots, transport)
-	must(err)
+	node := start(&config, s, db, snapshots, transport)
 	bootstrap(node, n.Name(), n.Peers()[:leastVoters])
-	must(http.ListenAndServe(":80", &server{Raft: node, store: s, hosts: n.Peers()}))
+	go func() { must(http.ListenAndServe(":80", &server{Raft: node, store: s, hosts: n.Peers()})) }()
+
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	<-stop
+	_ = node.LeadershipTransfer().Error() // a follower has nothing to hand over
+	must(node.Shutdown().Error())
+	must(db.Close())
+}
+
+// start takes a panic as a refusal to start, which fails the run only if it persists. NewRaft passes over
+// a snapshot that it cannot read, and then panics for want of the entries in it.
+func start(config *raft.Config, s *store, db *boltstore.BoltStore, snapshots raft.SnapshotStore, t raft.Transport) *raft.Raft {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Fatal("cannot start: ", cause)
+		}
+	}()
+	node, err := raft.NewRaft(config, s, db, db, snapshots, t)
+	must(err)
+	return node
 }
 
 func bootstrap(node *raft.Raft, name string, founders []string) {

@@ -29,6 +29,8 @@ type node struct {
 	unheard raft.ServerAddress
 	// beforeStore, if set, runs before each write to the log.
 	beforeStore func([]*raft.Log)
+	// storeError, if set, is what the next write to the log fails with.
+	storeError error
 }
 
 func must(t *testing.T, err error) {
@@ -38,29 +40,34 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// start returns three servers. Their settings are the default ones, but for TrailingLogs.
+// newNode has the default settings, but for TrailingLogs.
+func newNode(t *testing.T, name raft.ServerAddress) *node {
+	n := &node{}
+	n.address, n.wire = raft.NewInmemTransport(name)
+	config := raft.DefaultConfig()
+	config.LocalID, config.LogOutput, config.TrailingLogs = raft.ServerID(name), io.Discard, 2
+	store := raft.NewInmemStore()
+	var err error
+	n.Raft, err = raft.NewRaft(config, machine{n}, disk{store, n}, store, raft.NewInmemSnapshotStore(), link{n.wire, n})
+	must(t, err)
+	t.Cleanup(func() { must(t, n.Shutdown().Error()) })
+	return n
+}
+
+// start returns a cluster of three.
 func start(t *testing.T) (leader *node, followers []*node) {
 	var nodes []*node
 	var members raft.Configuration
 	for _, name := range []raft.ServerAddress{"a", "b", "c"} {
-		n := &node{}
-		n.address, n.wire = raft.NewInmemTransport(name)
-		nodes = append(nodes, n)
+		nodes = append(nodes, newNode(t, name))
 		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(name), Address: name})
 	}
 	for _, n := range nodes {
 		connect(n, nodes...)
-		config := raft.DefaultConfig()
-		config.LocalID, config.LogOutput, config.TrailingLogs = raft.ServerID(n.address), io.Discard, 2
-		store := raft.NewInmemStore()
-		var err error
-		n.Raft, err = raft.NewRaft(config, machine{n}, disk{store, n}, store, raft.NewInmemSnapshotStore(), link{n.wire, n})
-		must(t, err)
 		must(t, n.BootstrapCluster(members).Error())
-		t.Cleanup(func() { must(t, n.Shutdown().Error()) })
 	}
 	time.Sleep(time.Minute)
-	i := slices.IndexFunc(nodes, func(n *node) bool { return n.State() == raft.Leader })
+	i := slices.IndexFunc(nodes, (*node).leads)
 	leader = nodes[i]
 	return leader, slices.Delete(nodes, i, i+1)
 }
@@ -71,6 +78,15 @@ func connect(n *node, peers ...*node) {
 		peer.wire.Connect(n.address, n.wire)
 	}
 }
+
+func disconnect(n *node, peers ...*node) {
+	for _, peer := range peers {
+		n.wire.Disconnect(peer.address)
+		peer.wire.Disconnect(n.address)
+	}
+}
+
+func (n *node) leads() bool { return n.State() == raft.Leader }
 
 func (n *node) locked(do func()) {
 	n.mu.Lock()
@@ -135,7 +151,11 @@ type disk struct {
 
 func (d disk) StoreLogs(entries []*raft.Log) error {
 	var before func([]*raft.Log)
-	d.node.locked(func() { before = d.node.beforeStore })
+	var err error
+	d.node.locked(func() { before, err, d.node.storeError = d.node.beforeStore, d.node.storeError, nil })
+	if err != nil {
+		return err
+	}
 	if before != nil {
 		before(entries)
 	}

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -68,6 +69,43 @@ func TestStaleSnapshot(t *testing.T) {
 		// With one more write, the follower would panic.
 		if applied := follower.commands(); len(applied) != 20 {
 			t.Errorf("the follower has gone back to %d of 20 commands", len(applied))
+		}
+	})
+}
+
+// A leader is cut off with an entry that nobody else has. The one write that would replace it fails.
+func TestFailedAppend(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		old, others := start(t)
+		disconnect(old, others...)
+		old.Apply([]byte("never committed"), 0)
+		time.Sleep(time.Minute)
+		leader := others[slices.IndexFunc(others, (*node).leads)]
+		leader.write(t, 10)
+		old.locked(func() { old.storeError = syscall.ENOSPC })
+		connect(old, others...)
+		time.Sleep(10 * time.Minute)
+		if applied := old.commands(); len(applied) != 10 {
+			t.Errorf("after ten minutes, the old leader has %d of 10 commands", len(applied))
+		}
+	})
+}
+
+// One server misses the adding of a fourth voter, and another misses the last entry. Then the leader is gone.
+func TestUnknownCandidate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leader, followers := start(t)
+		unaware, behind, added := followers[0], followers[1], newNode(t, "d")
+		connect(added, leader, unaware, behind)
+		disconnect(leader, unaware)
+		must(t, leader.AddVoter("d", added.address, 0, 0).Error())
+		disconnect(leader, behind)
+		leader.Apply([]byte("command"), 0)
+		time.Sleep(100 * time.Millisecond)
+		must(t, leader.Shutdown().Error())
+		time.Sleep(10 * time.Minute)
+		if !slices.ContainsFunc([]*node{unaware, behind, added}, (*node).leads) {
+			t.Error("after ten minutes, three voters of four have elected nobody")
 		}
 	})
 }
