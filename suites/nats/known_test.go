@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/squall/squall/nemesis"
 	"github.com/squall/squall/sim"
 	"github.com/squall/squall/suites/known"
 )
@@ -46,7 +47,7 @@ var removedStream = regexp.MustCompile(`^renames \S*/streams/\w+ to \.`)
 // newLeaderDeletesStream wants the stream's files to go as a new meta leader takes over.
 // 2.10.22 also forgets streams in power loss, but then their files stay for 30 s, as orphans.
 func newLeaderDeletesStream(r *known.Run) bool {
-	if !r.Failed(`forgotten .*stream not found`) {
+	if !r.Failed(`forgotten .*stream not found`) || hadBadDisk(r) {
 		return false
 	}
 	var elected time.Duration
@@ -63,7 +64,15 @@ func newLeaderDeletesStream(r *known.Run) bool {
 	return false
 }
 
-func losesConfirmedMessage(r *known.Run) bool { return r.Failed(lost + `: .*was confirmed`) }
+// hadBadDisk reports a fault that these releases did not yet claim to survive, and that could explain any loss.
+func hadBadDisk(r *known.Run) bool {
+	kinds := []string{nemesis.DiskError, nemesis.DiskFull, nemesis.Loss("nats")}
+	return slices.ContainsFunc(r.Result.Fired, func(f nemesis.Fired) bool { return slices.Contains(kinds, f.Fault.Kind) })
+}
+
+func losesConfirmedMessage(r *known.Run) bool {
+	return r.Failed(lost+`: .*was confirmed`) && !hadBadDisk(r)
+}
 
 var rottenBlock = regexp.MustCompile(`/streams/(\w+)/msgs/\d+\.blk rots`)
 
