@@ -12,6 +12,7 @@ import (
 	"github.com/squall/squall/model/coord/proto"
 	"github.com/squall/squall/model/wire"
 	"github.com/squall/squall/sim/env"
+	"github.com/squall/squall/sim/rpc"
 )
 
 // knock is what a monitor, or a broken client, sends on a new connection. The server must hang up by itself.
@@ -66,18 +67,18 @@ func (x *treeExplorer) knock(t env.Task, d dice) {
 		x.negotiate(t, d)
 		return
 	}
-	k, heard := x.anyKnock(d), &transcript{}
+	k, heard := x.anyKnock(d), &rpc.Transcript{}
 	conn := x.env.Dial(pick(d, x.cluster.CoordAddrs...), heard)
 	defer conn.Close()
 	cut := d.IntN(len(k.bytes))
 	conn.Write(k.bytes[:cut])
 	env.Sleep(t, ms)
 	conn.Write(k.bytes[cut:])
-	heard.changed.WaitFor(t, 4*poll*x.cluster.slowness, func() bool { return heard.ended })
-	if len(heard.text) == 0 || !heard.ended {
+	heard.Changed.WaitFor(t, 4*poll*x.cluster.slowness, func() bool { return heard.Ended != nil })
+	if len(heard.Text) == 0 || !errors.Is(heard.Ended, io.EOF) {
 		return
 	}
-	got, match := fmt.Sprintf("%q", heard.text), k.answer.FindSubmatch(heard.text)
+	got, match := fmt.Sprintf("%q", heard.Text), k.answer.FindSubmatch(heard.Text)
 	want := got
 	if match == nil {
 		want = "of the form " + k.answer.String()
@@ -92,38 +93,18 @@ func (x *treeExplorer) knock(t env.Task, d dice) {
 
 // negotiate opens a session with any time-out, which the server must bring within 2 to 20 ticks, and lets it expire.
 func (x *treeExplorer) negotiate(t env.Task, d dice) {
-	tick, heard := x.cluster.Coord.Tick, &transcript{}
+	tick, heard := x.cluster.Coord.Tick, &rpc.Transcript{}
 	asked := proto.Handshake{Timeout: pick(d, 0, tick, usualTicks*tick, time.Hour).Truncate(ms)}
 	conn := x.env.Dial(pick(d, x.cluster.CoordAddrs...), heard)
 	defer conn.Close()
 	conn.Write(frameOf(asked.EncodeRequest))
 	var granted proto.Handshake
-	answered := heard.changed.WaitFor(t, 4*poll*x.cluster.slowness, func() bool {
-		return granted.DecodeResponse(wire.NewDecoder(wire.NewDecoder(heard.text).View())) == nil
+	answered := heard.Changed.WaitFor(t, 4*poll*x.cluster.slowness, func() bool {
+		return granted.DecodeResponse(wire.NewDecoder(wire.NewDecoder(heard.Text).View())) == nil
 	})
 	if answered {
 		want := min(max(asked.Timeout, fewestTicks*tick), mostTicks*tick).Truncate(ms)
 		request := fmt.Sprint("a handshake with the time-out ", asked.Timeout)
 		x.cluster.expect(x.env, request, request, granted.Timeout.String(), want.String())
 	}
-}
-
-// transcript keeps all that comes on a connection.
-type transcript struct {
-	text    []byte
-	ended   bool
-	changed env.Cond
-}
-
-func (r *transcript) Received(b []byte) {
-	r.text = append(r.text, b...)
-	r.changed.Broadcast()
-}
-
-func (r *transcript) Closed(cause error) {
-	if !errors.Is(cause, io.EOF) {
-		r.text = nil // a reset may have cut it short
-	}
-	r.ended = true
-	r.changed.Broadcast()
 }

@@ -1,8 +1,8 @@
 package workloads
 
 import (
-	"encoding/binary"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/squall/squall"
@@ -12,6 +12,7 @@ import (
 	"github.com/squall/squall/checker/ondisk"
 	queuespec "github.com/squall/squall/checker/queue"
 	zabspec "github.com/squall/squall/checker/zab"
+	"github.com/squall/squall/model/wire"
 	"github.com/squall/squall/sim"
 )
 
@@ -123,26 +124,18 @@ const frameHeader = 4
 
 // frames cuts one direction of a connection into frames. handle may use one only until it returns.
 func frames(handle func(frame []byte)) func(b []byte) {
-	var partial []byte
-	return func(b []byte) {
-		buffered := len(partial) > 0
-		if buffered {
-			partial = append(partial, b...)
-			b = partial
-		}
-		for len(b) >= frameHeader {
-			end := frameHeader + uint64(binary.BigEndian.Uint32(b))
-			if end > uint64(len(b)) {
-				break
-			}
-			handle(b[frameHeader:end])
-			b = b[end:]
-		}
-		if !buffered || len(b) < len(partial) {
-			partial = append(partial[:0], b...)
-		}
-	}
+	return wire.Accept(nil, math.MaxInt, onlooker(handle)).Received
 }
+
+// onlooker takes a stream's frames, and never ends it. So that stream needs no connection.
+type onlooker func(frame []byte)
+
+func (o onlooker) Frame(frame []byte) error {
+	o(frame)
+	return nil
+}
+
+func (onlooker) Closed(error) {}
 
 // platter opens the folders of a node's disk, as a power loss would leave them.
 func platter(node *sim.Node) func(path string) ondisk.Folder {

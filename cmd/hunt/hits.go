@@ -84,12 +84,12 @@ func measureHits(chosen []bugs.Entry) error {
 	header := "| Bug | Source | Scenario | Caught by | Hits in seeds | Hits per CPU s (95%) |"
 	if *baseline == "" {
 		fmt.Println(header + "\n|---|---|---|---|--:|--:|")
-		return inParallel(chosen, func(_ int, bug bugs.Entry) error { return measureAlone(bug) })
+		return forEach(chosen, measureAlone)
 	}
 	fmt.Println(header + " Baseline | Times sooner |\n|---|---|---|---|--:|--:|--:|--:|")
 	pairs := make([]pair, len(chosen))
-	err := inParallel(chosen, func(i int, bug bugs.Entry) (err error) {
-		pairs[i], err = measureSideBySide(bug)
+	err := forEach(chosen, func(bug bugs.Entry) (err error) {
+		pairs[slices.Index(chosen, bug)], err = measureSideBySide(bug)
 		return err
 	})
 	if err == nil {

@@ -9,9 +9,9 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/squall/squall/internal/parallel"
 	"github.com/squall/squall/model/bugs"
 )
 
@@ -53,7 +53,7 @@ func hunt(names []string) error {
 		func(e bugs.Entry) bool { return len(names) > 0 && !slices.Contains(names, string(e.Bug)) })
 	switch {
 	case *traces != "":
-		return inParallel(chosen, func(_ int, bug bugs.Entry) error { return saveTrace(bug) })
+		return forEach(chosen, saveTrace)
 	case *shrinks:
 		return measureShrinks(chosen)
 	default:
@@ -61,20 +61,13 @@ func hunt(names []string) error {
 	}
 }
 
-// inParallel does some work for each bug, with its place in the list.
-func inParallel(chosen []bugs.Entry, work func(int, bugs.Entry) error) error {
-	failures := make([]error, len(chosen))
-	busy := make(chan struct{}, max(*workers, 1))
-	var running sync.WaitGroup
-	for i, bug := range chosen {
-		busy <- struct{}{}
-		running.Go(func() {
-			if err := work(i, bug); err != nil {
-				failures[i] = fmt.Errorf("%s: %w", bug.Bug, err)
-			}
-			<-busy
-		})
+// forEach does some work for each bug, and goes on after an error.
+func forEach(chosen []bugs.Entry, work func(bugs.Entry) error) error {
+	var failures []error
+	for bug, err := range parallel.Map(*workers, chosen, work) {
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", bug.Bug, err))
+		}
 	}
-	running.Wait()
 	return errors.Join(failures...)
 }

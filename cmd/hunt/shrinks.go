@@ -85,7 +85,7 @@ func measureShrinks(chosen []bugs.Entry) error {
 	fmt.Println("| Bug | Seed | Check | Operations, faults | Shrunk | CPU s | Shrunk again |")
 	fmt.Println("|---|--:|---|--:|--:|--:|--:|")
 	var successes atomic.Int32
-	err := inParallel(chosen, func(_ int, bug bugs.Entry) error {
+	err := forEach(chosen, func(bug bugs.Entry) error {
 		s, err := shrinkFirst(bug)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/mutate"
+	"github.com/squall/squall/internal/parallel"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/results"
 	"github.com/squall/squall/sim/plans"
@@ -39,18 +40,26 @@ func newWorker(program *mutate.Program, environment []string) *runner.Pool {
 // make a difference. Any other run would go just as it did. The scenarios take turns, with equal shares of events.
 func planCampaigns(program *mutate.Program) (map[int][]baseline, error) {
 	campaigns := map[int][]baseline{}
-	err := inOrder(workloads.Scenarios(), func(scenario squall.Scenario) (func(), error) {
+	type surveyed struct {
+		byMutant map[int][]baseline
+		err      error
+	}
+	surveyOne := func(scenario squall.Scenario) surveyed {
 		byMutant, err := survey(program, &scenario)
-		return func() {
-			for number, runs := range byMutant {
-				campaigns[number] = append(campaigns[number], runs...)
-			}
-		}, err
-	})
+		return surveyed{byMutant, err}
+	}
+	for _, s := range parallel.Map(*workers, workloads.Scenarios(), surveyOne) {
+		if s.err != nil {
+			return nil, s.err
+		}
+		for number, runs := range s.byMutant {
+			campaigns[number] = append(campaigns[number], runs...)
+		}
+	}
 	for _, runs := range campaigns {
 		slices.SortStableFunc(runs, func(a, b baseline) int { return cmp.Compare(a.due, b.due) })
 	}
-	return campaigns, err
+	return campaigns, nil
 }
 
 func survey(program *mutate.Program, scenario *squall.Scenario) (byMutant map[int][]baseline, err error) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/squall/squall/internal/mutate"
+	"github.com/squall/squall/internal/parallel"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/workloads"
 )
@@ -74,43 +75,23 @@ func measure(places []string) error {
 		return err
 	}
 	score := mutate.Score{Output: os.Stdout, Verbose: *verbose}
-	err = inOrder(sample, func(m *mutate.Mutant) (func(), error) {
+	attempt := func(m *mutate.Mutant) outcome {
 		fate, detail, err := try(program, m, campaigns[m.Number])
-		return func() { score.Add(m, fate, detail) }, err
-	})
-	if err == nil {
-		score.Print(len(all))
+		return outcome{fate, detail, err}
 	}
-	return err
-}
-
-// inOrder does the work for several items at a time, and calls what each returns in the order of the items.
-func inOrder[T any](items []T, work func(T) (func(), error)) error {
-	type outcome struct {
-		then func()
-		err  error
-	}
-	running := make(chan struct{}, max(*workers, 1))
-	outcomes := make(chan chan outcome, len(items))
-	go func() {
-		defer close(outcomes)
-		for _, item := range items {
-			running <- struct{}{}
-			done := make(chan outcome, 1)
-			outcomes <- done
-			go func() {
-				then, err := work(item)
-				done <- outcome{then, err}
-				<-running
-			}()
-		}
-	}()
-	for done := range outcomes {
-		o := <-done
+	for m, o := range parallel.Map(*workers, sample, attempt) {
 		if o.err != nil {
 			return o.err
 		}
-		o.then()
+		score.Add(m, o.fate, o.detail)
 	}
+	score.Print(len(all))
 	return nil
+}
+
+// outcome is what came of one mutant's campaign.
+type outcome struct {
+	fate   mutate.Fate
+	detail string
+	err    error
 }

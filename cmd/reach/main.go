@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/squall/squall/internal/coverprofile"
 )
 
 func main() {
@@ -38,18 +40,18 @@ func run(out io.Writer, args []string, floor float64) error {
 	if err != nil {
 		return err
 	}
-	var missed []block
+	var missed []coverprofile.Block
 	var counted, reached int
 	aside := map[reason]int{}
 	for _, b := range blocks {
 		if why := source.reasonToLeaveAside(b); why != "" {
-			aside[why] += b.statements
+			aside[why] += b.Statements
 			continue
 		}
-		counted += b.statements
-		if b.reached {
-			reached += b.statements
-		} else if b.statements > 0 {
+		counted += b.Statements
+		if b.Count > 0 {
+			reached += b.Statements
+		} else if b.Statements > 0 {
 			missed = append(missed, b)
 		}
 	}
@@ -68,14 +70,14 @@ func run(out io.Writer, args []string, floor float64) error {
 }
 
 // listLines prints a file to a line, and joins the blocks that touch. They must be in order.
-func listLines(out io.Writer, blocks []block) {
+func listLines(out io.Writer, blocks []coverprofile.Block) {
 	for len(blocks) > 0 {
-		file := blocks[0].file
+		file := blocks[0].File
 		fmt.Fprintf(out, "%s:", file)
-		for len(blocks) > 0 && blocks[0].file == file {
-			first, last := blocks[0].start.line, blocks[0].end.line
-			for len(blocks) > 0 && blocks[0].file == file && blocks[0].start.line <= last+1 {
-				last = max(last, blocks[0].end.line)
+		for len(blocks) > 0 && blocks[0].File == file {
+			first, last := blocks[0].Start.Line, blocks[0].End.Line
+			for len(blocks) > 0 && blocks[0].File == file && blocks[0].Start.Line <= last+1 {
+				last = max(last, blocks[0].End.Line)
 				blocks = blocks[1:]
 			}
 			fmt.Fprint(out, " ", first)

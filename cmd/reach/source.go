@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/squall/squall/internal/coverprofile"
 )
 
 // reason is why a block does not count.
@@ -54,8 +56,8 @@ func readSource(root string) (*source, error) {
 	return s, nil
 }
 
-func (s *source) reasonToLeaveAside(b block) reason {
-	file := s.files[b.file]
+func (s *source) reasonToLeaveAside(b coverprofile.Block) reason {
+	file := s.files[b.File]
 	switch {
 	case file == nil:
 		return ""
@@ -63,15 +65,15 @@ func (s *source) reasonToLeaveAside(b block) reason {
 		return generated
 	case len(file.Comments) > 0 && file.Comments[0].List[0].Text == serveConstraint:
 		return serveOnly
-	case s.isPlanted(s.positionOf(file, b.start)):
+	case s.isPlanted(s.positionOf(file, b.Start)):
 		return planted
 	default:
 		return ""
 	}
 }
 
-func (s *source) positionOf(file *ast.File, p place) token.Pos {
-	return s.positions.File(file.Pos()).LineStart(p.line) + token.Pos(p.column-1)
+func (s *source) positionOf(file *ast.File, p coverprofile.Place) token.Pos {
+	return s.positions.File(file.Pos()).LineStart(p.Line) + token.Pos(p.Column-1)
 }
 
 func (s *source) isPlanted(at token.Pos) bool {

@@ -6,18 +6,16 @@
 package suspects
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/causes"
+	"github.com/squall/squall/internal/coverprofile"
 	"github.com/squall/squall/internal/program"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/internal/story"
@@ -120,25 +118,17 @@ func (e *Evidence) findBlocks(ctx context.Context, counted *program.Built, reque
 	if run.Err != nil {
 		return run.Err
 	}
+	blocks, err := coverprofile.Parse(profile)
 	e.Blocks = map[story.Counter]Block{}
-	// The lines of a profile are FILE:LINE.COLUMN,LINE.COLUMN STATEMENTS COUNT.
-	for lines := bufio.NewScanner(bytes.NewReader(profile)); lines.Scan(); {
-		name, numbers, _ := strings.Cut(lines.Text(), ":")
-		dir := counted.Dir(path.Dir(name))
-		if dir == "" || runner.IsHarness(path.Dir(name)) {
+	for _, b := range blocks {
+		dir := counted.Dir(path.Dir(b.File))
+		if dir == "" || runner.IsHarness(path.Dir(b.File)) || b.Count < runner.LabelScale {
 			continue
 		}
-		b := Block{File: filepath.Join(dir, path.Base(name))}
-		var lastColumn int
-		var label uint32
-		_, err := fmt.Sscanf(numbers, "%d.%d,%d.%d %d %d",
-			&b.FirstLine, &b.FirstColumn, &b.LastLine, &lastColumn, &b.Statements, &label)
-		if err != nil {
-			return fmt.Errorf("the coverage profile has the line %q: %w", lines.Text(), err)
-		}
-		if label >= runner.LabelScale {
-			e.Blocks[story.Counter(label/runner.LabelScale)] = b
+		e.Blocks[story.Counter(b.Count/runner.LabelScale)] = Block{
+			File:      filepath.Join(dir, path.Base(b.File)),
+			FirstLine: b.Start.Line, LastLine: b.End.Line, FirstColumn: b.Start.Column, Statements: b.Statements,
 		}
 	}
-	return nil
+	return err
 }

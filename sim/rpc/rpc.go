@@ -13,11 +13,12 @@ import (
 // Serve answers each request to addr in a task of its own. If it cannot listen, the process exits.
 func Serve[Request, Reply any](e env.Env, addr string, handle func(env.Task, Request) Reply) {
 	err := e.Listen(addr, func(conn env.Conn) env.Receiver {
-		in := &message{}
+		in := &Transcript{}
 		e.Go(func(t env.Task) {
 			defer conn.Close()
 			var request Request
-			if in.changed.Wait(t, in.ended); in.decode(&request) == nil {
+			in.Changed.Wait(t, in.settled)
+			if in.decode(&request) == nil {
 				send(conn, handle(t, request))
 			}
 		})
@@ -32,10 +33,11 @@ func Serve[Request, Reply any](e env.Env, addr string, handle func(env.Task, Req
 func Call[Reply, Request any](
 	e env.Env, t env.Task, addr string, request Request, timeout time.Duration,
 ) (reply Reply, err error) {
-	in := &message{}
+	in := &Transcript{}
 	conn := e.Dial(addr, in)
 	defer conn.Close()
-	if send(conn, request); !in.changed.WaitFor(t, timeout, in.ended) {
+	send(conn, request)
+	if !in.Changed.WaitFor(t, timeout, in.settled) {
 		return reply, env.ErrTimedOut
 	}
 	err = in.decode(&reply)
@@ -50,29 +52,15 @@ func send[T any](conn env.Conn, value T) {
 	conn.Write(append(line, '\n'))
 }
 
-// message receives one line.
-type message struct {
-	text    []byte
-	closed  error
-	changed env.Cond
-}
+// hasLine reports whether a whole message has come.
+func (r *Transcript) hasLine() bool { return bytes.HasSuffix(r.Text, []byte("\n")) }
 
-func (m *message) Received(b []byte) {
-	m.text = append(m.text, b...)
-	m.changed.Broadcast()
-}
+// settled reports whether one has come, or never will.
+func (r *Transcript) settled() bool { return r.hasLine() || r.Ended != nil }
 
-func (m *message) Closed(cause error) {
-	m.closed = cause
-	m.changed.Broadcast()
-}
-
-func (m *message) whole() bool { return bytes.HasSuffix(m.text, []byte("\n")) }
-func (m *message) ended() bool { return m.whole() || m.closed != nil }
-
-func (m *message) decode(into any) error {
-	if !m.whole() {
-		return m.closed
+func (r *Transcript) decode(into any) error {
+	if !r.hasLine() {
+		return r.Ended
 	}
-	return json.Unmarshal(m.text, into)
+	return json.Unmarshal(r.Text, into)
 }

@@ -1,0 +1,26 @@
+package parallel_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/squall/squall/internal/parallel"
+)
+
+func TestResultsComeInOrderFromSoManyWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		finishing := func(seconds int) int {
+			time.Sleep(time.Duration(seconds) * time.Second)
+			return int(time.Since(began) / time.Second)
+		}
+		var got [][2]int
+		for seconds, finished := range parallel.Map(2, []int{5, 1, 2, 3}, finishing) {
+			got = append(got, [2]int{seconds, finished})
+		}
+		assert.Equal(t, [][2]int{{5, 5}, {1, 1}, {2, 3}, {3, 6}}, got)
+	})
+}
