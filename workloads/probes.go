@@ -40,7 +40,7 @@ var brokerProbes = []string{
 	"broker/replayed-for-dedup", "broker/rolled-over", "broker/short-read", "broker/sought", "broker/split-bundle",
 	"broker/stale-owner-refused", "broker/stopped-delivering", "broker/stopped-reading", "broker/took-over-topic",
 	"broker/trimmed", "broker/unacked-limit", "broker/unsubscribed",
-	"broker/deleted-orphan", "broker/unloaded-idle-topic",
+	"broker/deleted-orphan", "broker/unloaded-idle-topic", "broker/roll-over-failed", "broker/session-ended-early",
 }
 
 var geoProbes = []string{"broker/replicated"}

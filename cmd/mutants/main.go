@@ -48,11 +48,12 @@ func goCommand(verb string, args ...string) (*exec.Cmd, error) {
 	return exec.Command("go", append([]string{verb}, args...)...), nil
 }
 
-// servesTheHarness reports whether a mutant is in code that only describes a system, or plants a bug in it.
+// servesTheHarness reports whether a mutant is in code that only describes or audits a system, or plants a bug in it.
 func servesTheHarness(m *mutate.Mutant) bool {
 	folder, file := filepath.Base(filepath.Dir(m.Path)), filepath.Base(m.Path)
-	return folder == "bugs" || folder == "stacktest" || file == "describe.go" || file == "observe.go" ||
-		strings.Contains(m.Original, ".Is(bugs.")
+	reports := file == "describe.go" || file == "observe.go" || strings.HasPrefix(file, "audit.") ||
+		strings.HasPrefix(file, "audit_")
+	return reports || folder == "bugs" || folder == "stacktest" || strings.Contains(m.Original, ".Is(bugs.")
 }
 
 func measure(places []string) error {

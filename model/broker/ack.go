@@ -48,7 +48,7 @@ func (s *subscription) acknowledge(ids []*protocol.MessageID, cumulative bool, s
 			delete(s.redeliveries, offset)
 		}
 	}
-	if every := s.topic.broker.config.SaveEvery; every > 0 {
+	if every := s.topic.policy.Lax.SaveEvery; every > 0 {
 		s.saveWithin(every)
 		saved()
 	} else {

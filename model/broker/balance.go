@@ -20,6 +20,9 @@ const topicLoad = 30
 func (b *broker) balance(t env.Task) error {
 	published := -1
 	for {
+		if b.env.Unusual("broker/session-ended-early") {
+			b.meta.Session().Close(t) // as if it had expired
+		}
 		b.moving.Lock(t)
 		load := b.weigh()
 		err := b.publishLoad(t, load, load != published)

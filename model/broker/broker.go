@@ -39,6 +39,8 @@ type Config struct {
 	IdleAfter time.Duration
 	// SweepEvery, if set, is how often it looks through a thousand or two of the ledgers for orphans.
 	SweepEvery time.Duration
+	// AuditEvery, if set, is how often it checks its own state, and reports [Lingering] work. That is for tests.
+	AuditEvery time.Duration
 	// ReadBatch is the most entries that a subscription reads from the bookies at a time.
 	ReadBatch int64
 	// Crowd is how many lookups may each ask the coordination service for themselves. Thousands would take longer than
@@ -88,7 +90,9 @@ type Policy struct {
 	// Partitions applies when the topic is first used, and can later be raised.
 	Partitions int
 	Dedup      bool
-	Retention  topiclog.Retention
+	// ForgetAfter is how long deduplication remembers a producer that sends nothing. Zero means DefaultForgetAfter.
+	ForgetAfter time.Duration
+	Retention   topiclog.Retention
 	// TTL acknowledges a message this long after it reached the broker.
 	TTL time.Duration
 	// QuotaBytes bounds each subscription's backlog.
@@ -101,6 +105,30 @@ type Policy struct {
 	Subscription string
 	// OnlyFrom, if set, lists the hosts that may produce and consume.
 	OnlyFrom []string
+	// Lax weakens this topic's promises further than the broker's Config does.
+	Lax Laxity
+}
+
+// Laxity is where a topic promises only what Pulsar does. The fields are those of [Config] and [topiclog.Config].
+type Laxity struct {
+	SaveEvery, DelayTick time.Duration
+	WholeBatches         bool
+}
+
+// LaxityOf gives what applies to a topic, by its short name.
+func (c *Config) LaxityOf(topic string) Laxity { return c.policyOf(topic).Lax }
+
+func (c *Config) policyOf(topic string) (policy Policy) {
+	if c.Policy != nil {
+		policy = c.Policy(protocol.Parent(topic))
+	}
+	own := policy.Lax
+	policy.Lax = Laxity{
+		SaveEvery:    max(own.SaveEvery, c.SaveEvery),
+		DelayTick:    max(own.DelayTick, c.DelayTick),
+		WholeBatches: own.WholeBatches || c.Log.WholeBatches,
+	}
+	return policy
 }
 
 // Remote is another cluster.
@@ -126,6 +154,8 @@ type broker struct {
 	loaded           int // topics
 	owed             int // the weight of the unanswered requests of all connections
 	lookups          lookups
+	conns            map[uint64]*conn // by number
+	accepted         uint64
 	// failedMarks stays empty, unless a planted bug keeps the marks of unloaded topics here.
 	failedMarks map[string]marks
 }
@@ -135,8 +165,8 @@ func Start(e env.Env, config Config, meta *metastore.Store, ledgers *ledger.Clie
 	config.MaxMessage = cmp.Or(config.MaxMessage, protocol.MaxMessage)
 	b := &broker{
 		env: e, config: config, url: protocol.URL(config.Addr), bug: config.Log.Bug, meta: meta,
-		failedMarks: map[string]marks{},
-		storage:     &topiclog.Storage{Env: e, Meta: meta, Ledgers: ledgers, Config: config.Log},
+		conns: map[uint64]*conn{}, failedMarks: map[string]marks{},
+		storage: &topiclog.Storage{Env: e, Meta: meta, Ledgers: ledgers, Config: config.Log},
 	}
 	if err := e.Listen(config.Addr, b.accept); err != nil {
 		e.Exit(err)
@@ -144,6 +174,9 @@ func Start(e env.Env, config Config, meta *metastore.Store, ledgers *ledger.Clie
 	e.Go(func(t env.Task) { e.Exit(b.balance(t)) })
 	if config.SweepEvery > 0 {
 		e.Go(func(t env.Task) { b.storage.Sweep(t, config.SweepEvery) })
+	}
+	if config.AuditEvery > 0 {
+		e.Go(b.auditForever)
 	}
 	e.OnStop(func() { e.Go(b.stop) })
 	env.Describe(e, b.describe)
@@ -163,13 +196,6 @@ func (b *broker) stop(t env.Task) {
 	}
 	b.meta.Session().Close(t)
 	b.env.Exit(nil)
-}
-
-func (b *broker) policy(topic string) Policy {
-	if b.config.Policy == nil {
-		return Policy{}
-	}
-	return b.config.Policy(protocol.Parent(topic))
 }
 
 func notAllowed(format string, args ...any) *protocol.Error {

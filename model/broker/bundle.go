@@ -118,10 +118,13 @@ func (b *broker) acquire(t env.Task, first uint32) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if session.State() == client.Ended {
+		return "", errSessionEnded // its other bundles have been released already, and nothing would release this one
+	}
 	u := &bundle{first: first, session: session, topics: map[string]*topic{}}
 	_, u.last = rangeOf(starts, first)
 	overlaps := b.serving(u.first) != nil || b.serving(u.last) != nil
-	env.Assert(b.env, !overlaps || !u.live(), "the bundle %08x-%08x overlaps one that is being served", u.first, u.last)
+	env.Assert(b.env, !overlaps, "the bundle %08x-%08x overlaps one that is being served", u.first, u.last)
 	b.bundles = append(b.bundles, u)
 	b.observeBundle(u)
 	b.releaseWhenEnded(session)

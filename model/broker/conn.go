@@ -24,6 +24,7 @@ var errSilent = errors.New("the client fell silent")
 // conn is one client's connection, which any number of producers and consumers share.
 type conn struct {
 	broker  *broker
+	number  uint64
 	peer    string
 	stream  *wire.Stream
 	greeted bool
@@ -40,10 +41,12 @@ type conn struct {
 }
 
 func (b *broker) accept(raw env.Conn) env.Receiver {
+	b.accepted++
 	c := &conn{
-		broker: b, peer: raw.Peer(), lastHeard: b.env.Now(),
+		broker: b, number: b.accepted, peer: raw.Peer(), lastHeard: b.env.Now(),
 		producers: map[uint64]*producer{}, consumers: map[uint64]*consumer{},
 	}
+	b.conns[c.number] = c
 	c.stream = wire.Accept(raw, protocol.MaxFrame, c)
 	c.socket, _ = raw.(env.Buffered)
 	c.keepAlive = b.env.After(b.config.KeepAlive, c.checkAlive)
@@ -82,6 +85,7 @@ func (c *conn) closeIfDead(t env.Task) {
 
 func (c *conn) Closed(error) {
 	c.closed = true
+	delete(c.broker.conns, c.number)
 	c.heard.Broadcast()
 	c.keepAlive.Stop()
 	for _, id := range slices.Sorted(maps.Keys(c.producers)) {

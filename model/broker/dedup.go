@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,11 +14,10 @@ import (
 	"github.com/squall/squall/sim/env"
 )
 
-const (
-	dedupCursor = internalPrefix + "dedup"
-	// forgetAfter is how long an idle producer is remembered. A replicator is never forgotten.
-	forgetAfter = 6 * time.Hour
-)
+const dedupCursor = internalPrefix + "dedup"
+
+// DefaultForgetAfter is [Policy.ForgetAfter] if that is not set. A replicator is never forgotten.
+const DefaultForgetAfter = 6 * time.Hour
 
 // dedup remembers each producer's highest sequence number, its mark. The stored marks are saved as the properties of
 // a cursor, and loading replays the entries after that cursor.
@@ -85,6 +85,11 @@ func (d *dedup) submit(n numbering) (duplicate bool) {
 	return false
 }
 
+// onlySubmitted reports whether a producer's message has been taken in, and is not confirmed.
+func (d *dedup) onlySubmitted(producer string, sequence int64) bool {
+	return d.submitted.covers(producer, sequence) && !d.stored.covers(producer, sequence)
+}
+
 // store notes a confirmed entry.
 func (d *dedup) store(n numbering, entry topiclog.Entry) {
 	if n.producer != "" {
@@ -150,11 +155,14 @@ func (tp *topic) saveDedup() {
 	if d.cursor == nil || d.cursor.Floor() == tp.log.End() {
 		return
 	}
+	forgetAfter := cmp.Or(tp.policy.ForgetAfter, DefaultForgetAfter)
 	var e wire.Encoder
 	for _, producer := range slices.Sorted(maps.Keys(d.stored)) {
 		m := d.stored[producer]
 		idle := tp.log.Last().Arrived-m.at > forgetAfter.Milliseconds()
-		if idle && !strings.HasPrefix(producer, replicatorPrefix) {
+		// Without its mark, the resend of an entry that is on its way would be stored too.
+		sending := d.submitted.covers(producer, m.sequence+1)
+		if idle && !sending && !strings.HasPrefix(producer, replicatorPrefix) {
 			delete(d.stored, producer)
 			delete(d.submitted, producer)
 			continue

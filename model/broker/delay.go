@@ -37,7 +37,7 @@ func (s *subscription) postpone(out *outgoing) bool {
 		return false
 	}
 	b, at := s.topic.broker, out.metadata.GetDeliverAt()
-	if at <= b.now()+b.config.DelayTick.Milliseconds() {
+	if at <= b.now()+s.topic.policy.Lax.DelayTick.Milliseconds() {
 		return false
 	}
 	b.env.Probe("broker/delayed")

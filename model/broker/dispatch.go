@@ -131,7 +131,7 @@ func (s *subscription) deliver(k *consumer, out *outgoing) {
 		env.Assert(b.env, false, "%s sent offset %d after its ack", s.cursor.Name(), out.offset)
 	}
 	delivery := &protocol.Delivery{Consumer: &k.id, Id: tp.messageID(out.offset), Epoch: k.epoch}
-	if !tp.log.WholeBatches {
+	if !tp.policy.Lax.WholeBatches {
 		delivery.Unacked = s.cursor.Unacked(out.offset)
 	}
 	if count := s.redeliveries[out.offset]; count > 0 {

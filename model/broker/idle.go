@@ -64,6 +64,7 @@ func (tp *topic) closeIfIdle() {
 			tp.idleTimer.Reset(max(b.config.IdleAfter, b.config.UpkeepEvery))
 		default:
 			b.env.Probe("broker/unloaded-idle-topic")
+			tp.auditUnload()
 			tp.close(t, errIdle)
 		}
 	})

@@ -111,7 +111,7 @@ func (c *conn) countPartitions(t env.Task, query *protocol.TopicQuery) {
 // partitions follows the policy only where that hides no messages: it never lowers
 // the count, and never partitions a topic that has been used without partitions.
 func (b *broker) partitions(t env.Task, topic string) (int, error) {
-	wanted, path := b.policy(topic).Partitions, partitionsPath(topic)
+	wanted, path := b.config.policyOf(topic).Partitions, partitionsPath(topic)
 	for {
 		found := b.meta.GetAll(t, []string{path, topicPath(topic)})
 		stored, _ := strconv.Atoi(string(found[0].Data))

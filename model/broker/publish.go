@@ -27,7 +27,12 @@ func (c *conn) publish(send *protocol.Send, sealed []byte, size int64) {
 	if duplicate := tp.dedup.submit(numbers); duplicate {
 		b.env.Probe("broker/dropped-duplicate")
 		nowhere := &protocol.MessageID{Ledger: new(uint64(math.MaxUint64)), Entry: new(uint64(math.MaxUint64))}
-		tp.log.AfterPending(func() { p.sendReceipt(send, nowhere) })
+		tp.log.AfterPending(func() {
+			if tp.dedup.onlySubmitted(numbers.producer, numbers.first) {
+				env.Assert(b.env, false, "drops message %d of %s, which it has not stored", numbers.first, p.name)
+			}
+			p.sendReceipt(send, nowhere)
+		})
 		return
 	}
 	tp.bundle.traffic++

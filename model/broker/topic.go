@@ -57,7 +57,7 @@ func (c *conn) authorize(topic string) (string, *protocol.Error) {
 	if refusal != nil {
 		return "", refusal
 	}
-	hosts := c.broker.policy(name).OnlyFrom
+	hosts := c.broker.config.policyOf(name).OnlyFrom
 	if hosts != nil && !slices.Contains(hosts, c.peer) {
 		return "", notAllowed("the topic %s is reserved for %s", name, strings.Join(hosts, ", "))
 	}
@@ -85,7 +85,7 @@ func (b *broker) serveTopic(t env.Task, name string) (*topic, *protocol.Error) {
 		return b.serveTopic(t, name)
 	}
 	if tp == nil {
-		tp = &topic{broker: b, bundle: u, name: name, policy: b.policy(name), producers: map[string]*producer{}}
+		tp = &topic{broker: b, bundle: u, name: name, policy: b.config.policyOf(name), producers: map[string]*producer{}}
 		u.topics[name] = tp
 		b.loaded++
 		b.env.SetRole(RoleOwner, true)
@@ -102,7 +102,10 @@ func (b *broker) serveTopic(t env.Task, name string) (*topic, *protocol.Error) {
 
 func (tp *topic) load(t env.Task) error {
 	b, began := tp.broker, t.Now()
-	owner := topiclog.Owner{Retention: tp.policy.Retention, OnFail: tp.unload, OnTrim: tp.observeTrim}
+	owner := topiclog.Owner{
+		Retention: tp.policy.Retention, WholeBatches: tp.policy.Lax.WholeBatches,
+		OnFail: tp.unload, OnTrim: tp.observeTrim,
+	}
 	log, err := b.storage.Load(t, topicPath(tp.name), owner)
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package topiclog
 
 import (
+	"errors"
+
 	"github.com/squall/squall/model/bugs"
 	"github.com/squall/squall/model/coord/client"
 	"github.com/squall/squall/model/wire"
@@ -96,6 +98,9 @@ func (l *Log) rollOver(t env.Task) {
 		l.Env.Probe("broker/left-failed-ledger")
 	}
 	err := l.closeLedger(t)
+	if l.Env.Unusual("broker/roll-over-failed") {
+		err = errors.New("the next ledger could not be made")
+	}
 	if err == nil && l.err == nil {
 		err = l.startLedger(t)
 	}

@@ -52,7 +52,7 @@ func (c *Cursor) increment() []byte {
 
 // toStore gives a read-only view of the part of a set that is saved.
 func (c *Cursor) toStore(acks *Acks) Acks {
-	if c.log.WholeBatches {
+	if c.log.owner.WholeBatches {
 		return acks.withoutPartial()
 	}
 	return *acks

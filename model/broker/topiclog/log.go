@@ -36,6 +36,7 @@ type Config struct {
 	// CursorBytes is about the most acks in one entry of a cursor's ledger. Zero means DefaultCursorBytes.
 	CursorBytes int
 	// WholeBatches saves no acks inside a batch, as in Pulsar. One that is acknowledged in part comes again whole.
+	// A Log goes by its Owner, who takes this as the default.
 	WholeBatches bool
 	Bug          bugs.Bug
 }
@@ -63,6 +64,8 @@ type Storage struct {
 // Owner is what a Log needs from whoever loads it.
 type Owner struct {
 	Retention Retention
+	// WholeBatches is that of [Config], for this topic.
+	WholeBatches bool
 	// OnFail is called once if the Log stops working.
 	OnFail func(error)
 	// OnTrim is called before the entries up to an offset are deleted.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/squall/squall/model/coord/proto"
+	"github.com/squall/squall/sim/env"
 )
 
 // restoreBatchBytes keeps each setWatches well under a server's request limit.
@@ -82,6 +83,7 @@ func (c *Client) restoreWatches() {
 // listWatches adds a path to the request once for each kind of watch on it, and returns the bytes added.
 func (c *Client) listWatches(request *proto.Request, path string) (size int) {
 	const lengthPrefix = 4
+	env.Assert(c.env, len(c.watchers[path]) > 0, "keeps a path on which no watch is left")
 	var listed proto.WatchKinds
 	for _, w := range c.watchers[path] {
 		if listed&w.kind != 0 {
