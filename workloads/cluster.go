@@ -59,10 +59,12 @@ type cluster struct {
 	repairs  *repairs
 	moves    *moves
 	// queue is the history of the topics, if clients use them.
-	queue      *queuespec.History
-	answers    []*answers.Exchange
-	lastZxid   int64
-	itemBuffer []coordspec.Item
+	queue *queuespec.History
+	// exploredPartitions has the policies that the topic explorer has set.
+	exploredPartitions map[string]int
+	answers            []*answers.Exchange
+	lastZxid           int64
+	itemBuffer         []coordspec.Item
 }
 
 func startClusters(t *squall.Trial, top layer, prefixes []string) ([]*cluster, error) {
@@ -83,7 +85,7 @@ func startClusters(t *squall.Trial, top layer, prefixes []string) ([]*cluster, e
 		}
 		c.Broker.Cluster = c.name()
 		if top >= brokerLayer {
-			c.Broker.Policy = withExplored(withService(t, topicPolicy(t.Settings, remotes)))
+			c.Broker.Policy = c.withExplored(withService(t, topicPolicy(t.Settings, remotes)))
 		}
 		c.boot(top)
 	}
@@ -140,7 +142,8 @@ func (c *cluster) boot(top layer) {
 	t.Goal(c.absentServer)
 	t.Goal(c.guard.unrepaired)
 	t.Goal(c.unrestored)
-	c.addHousekeepingGoals()
+	c.addUpkeepGoals()
+	c.addWindDownGoals()
 }
 
 func (c *cluster) has(node *sim.Node) bool { return strings.HasPrefix(node.Name(), c.prefix) }

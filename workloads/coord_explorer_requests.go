@@ -14,6 +14,9 @@ import (
 
 const annsLogin, bobsLogin = "ann:first", "bob:second"
 
+// longestLogin is the most bytes of credentials that a server takes.
+const longestLogin = 1024
+
 // anyPath is mostly a node that exists, and otherwise a possible child of one.
 func (x *treeExplorer) anyPath(d dice) string {
 	if d.oneIn(4) {
@@ -144,6 +147,7 @@ func (x *treeExplorer) badRequest(t env.Task, d dice) {
 	}
 	good := x.toWirePath("/a")
 	bad := pick(d, x.toWirePath("/."), x.toWirePath("/.."), x.toWirePath("/a\x01"), x.toWirePath("/a\x00"), "relative")
+	tooLong := make([]byte, longestLogin+1)
 	refusals := []refusal{
 		{proto.Create(bad, nil, proto.Persistent), solo.BadArguments},
 		{proto.SetData(pick(d, bad, good+"/", good+"//a"), nil, proto.AnyVersion), solo.BadArguments},
@@ -156,6 +160,7 @@ func (x *treeExplorer) badRequest(t env.Task, d dice) {
 		{proto.Multi(proto.GetData(good)), solo.Unimplemented},
 		{proto.Request{Op: 77}, solo.Unimplemented},
 		{proto.Request{Op: proto.OpAuth, Scheme: "unknown"}, solo.AuthFailed},
+		{proto.Request{Op: proto.OpAuth, Scheme: proto.SchemeDigest, Data: tooLong}, solo.AuthFailed},
 	}
 	if x.prefix != "" {
 		reserved := pick(d, "/", "/zookeeper", "/zookeeper/quota")

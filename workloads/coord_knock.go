@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/squall/squall/model/coord"
+	"github.com/squall/squall/model/coord/metastore"
 	"github.com/squall/squall/model/coord/proto"
 	"github.com/squall/squall/model/wire"
 	"github.com/squall/squall/sim/env"
@@ -67,6 +69,10 @@ func (x *treeExplorer) knock(t env.Task, d dice) {
 		x.negotiate(t, d)
 		return
 	}
+	if d.oneIn(6) {
+		x.listRoot(t)
+		return
+	}
 	k, heard := x.anyKnock(d), &rpc.Transcript{}
 	conn := x.env.Dial(pick(d, x.cluster.CoordAddrs...), heard)
 	defer conn.Close()
@@ -107,4 +113,20 @@ func (x *treeExplorer) negotiate(t env.Task, d dice) {
 		request := fmt.Sprint("a handshake with the time-out ", asked.Timeout)
 		x.cluster.expect(x.env, request, request, granted.Timeout.String(), want.String())
 	}
+}
+
+// listRoot looks for its own subtree and the service's among the root's children, unless it has a chroot.
+func (x *treeExplorer) listRoot(t env.Task) {
+	if x.prefix == "" {
+		return
+	}
+	listed := x.client.Call(t, proto.GetChildren("/"))
+	if metastore.Indefinite(listed.Code) {
+		x.spec = nil
+		return
+	}
+	want := []string{x.root[1:], "zookeeper"}
+	got := slices.DeleteFunc(listed.Children, func(name string) bool { return !slices.Contains(want, name) })
+	slices.Sort(got)
+	x.cluster.expect(x.env, x.root, "a look for two of the root's children", fmt.Sprint(got), fmt.Sprint(want))
 }

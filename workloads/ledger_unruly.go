@@ -79,6 +79,7 @@ var oversizeEntry = sync.OnceValue(func() []byte { return make([]byte, ledger.Ma
 
 // badRequest must be refused, and leave the writer as it was.
 func (k *ledgerClient) badRequest(t env.Task, op squall.Op) {
+	k.cluster.garbleToBookie(k.env, diceOf(op))
 	writer := k.writer
 	if writer == nil {
 		return

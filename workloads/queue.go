@@ -267,6 +267,9 @@ func (run *queueRun) observe(node *sim.Node, fact env.Observation) {
 			Before: entryID(f.Before), Time: f.Time, Bytes: f.Bytes,
 		})
 	case broker.Released:
+		if isExplored(f.Topic) {
+			return
+		}
 		h.Releases = append(h.Releases, &queuespec.Release{
 			Span: run.recorder.Moment(node.Name()), Subscription: subscription(f.Topic, f.Subscription),
 			ID: entryID(f.ID), Time: f.Time,

@@ -23,16 +23,24 @@ type drill struct {
 	task     env.Task
 	patience time.Duration
 	topic    string
+	// repeated is set if it is run again after the faults.
+	repeated bool
 
 	stream    *wire.Stream
 	inbox     []received
 	arrived   env.Cond
 	disturbed bool
 	hungUp    bool
+	// deaf makes it answer no ping.
+	deaf bool
+	// missed is what it ran out of patience for, if nothing else had disturbed it.
+	missed string
 
 	// Requests, producers and consumers share one series of ids. asked has the text of each request.
 	lastID uint64
 	asked  map[uint64]string
+	// told is the text of the last command.
+	told string
 	// doomed has the requests that may be refused as not ready, and the producers and consumers that may be dismissed.
 	doomed map[uint64]bool
 	// stored lists the entries that have receipts. Each has its index as its payload.
@@ -87,7 +95,9 @@ func (d *drill) Frame(frame []byte) error {
 		return err
 	}
 	if c.Ping != nil {
-		d.tell(&protocol.Command{Pong: &protocol.Empty{}})
+		if !d.deaf {
+			protocol.Write(d.stream, protocol.Command_PONG, &protocol.Command{Pong: &protocol.Empty{}}, nil)
+		}
 		return nil
 	}
 	dismissed := c.CloseProducer != nil || c.CloseConsumer != nil
@@ -142,7 +152,8 @@ func (d *drill) tell(c *protocol.Command, sealed ...byte) (text string) {
 	if !d.disturbed {
 		protocol.Write(d.stream, kind, c, sealed)
 	}
-	return strings.ToLower(kind.String()) + " " + describeFields(body)
+	d.told = strings.ToLower(kind.String()) + " " + describeFields(body)
+	return d.told
 }
 
 // ask sends a request under a new id, which it returns.
@@ -154,12 +165,16 @@ func (d *drill) ask(c *protocol.Command) (request uint64) {
 	return request
 }
 
+// await disturbs the drill if a thing does not come in time. It asks ready no more once that has said yes.
+func (d *drill) await(what string, ready func() bool) {
+	if !d.arrived.WaitFor(d.task, d.patience, func() bool { return d.disturbed || ready() }) {
+		d.disturbed, d.missed = true, what
+	}
+}
+
 // peek waits for a command that matches, and leaves it in the inbox.
 func (d *drill) peek(matches func(received) bool) {
-	came := d.arrived.WaitFor(d.task, d.patience, func() bool {
-		return d.disturbed || slices.ContainsFunc(d.inbox, matches)
-	})
-	d.disturbed = d.disturbed || !came
+	d.await("what should follow "+d.told, func() bool { return slices.ContainsFunc(d.inbox, matches) })
 }
 
 // next takes the first command that matches. Its Command is nil once the drill is disturbed.

@@ -1,8 +1,10 @@
 package workloads
 
 import (
+	"fmt"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/squall/squall/model/broker"
 	"github.com/squall/squall/model/broker/protocol"
@@ -16,18 +18,27 @@ import (
 const (
 	lockedTopic, blockingTopic, droppingTopic = "locked", "blocking", "dropping"
 	expiringTopic, unretainedTopic            = "expiring", "unretained"
+	forgettingTopic, laxTopic                 = "forgetting", "lax"
 )
 
 // exploredQuota is less than an entry of a drill that fills it.
 const exploredQuota = 50
 
+// exploredMemory is how long the forgetting topic remembers a producer.
+const exploredMemory = 200 * ms
+
+// laxTick is how early the lax topic lets a delayed message out. No clock fault comes near it.
+const laxTick = 30 * 24 * time.Hour
+
 // withExplored keeps the explorer's topics out of reach of the policies in the settings.
-func withExplored(others func(string) broker.Policy) func(string) broker.Policy {
+func (c *cluster) withExplored(others func(string) broker.Policy) func(string) broker.Policy {
+	c.exploredPartitions = map[string]int{}
 	return func(topic string) broker.Policy {
 		if !isExplored(topic) {
 			return others(topic)
 		}
 		policy := broker.Policy{Dedup: true, Retention: topiclog.Retention{Time: -second}} // for ever
+		policy.Partitions = c.exploredPartitions[topic]
 		switch path.Base(topic) {
 		case lockedTopic:
 			policy.OnlyFrom = []string{"nobody"}
@@ -37,6 +48,10 @@ func withExplored(others func(string) broker.Policy) func(string) broker.Policy 
 			policy.QuotaBytes, policy.QuotaDrops = exploredQuota, true
 		case expiringTopic:
 			policy.TTL = 100 * ms
+		case forgettingTopic:
+			policy.ForgetAfter = exploredMemory
+		case laxTopic:
+			policy.Lax = broker.Laxity{SaveEvery: 2 * poll, DelayTick: laxTick, WholeBatches: true}
 		case unretainedTopic:
 			policy = broker.Policy{}
 		}
@@ -47,9 +62,9 @@ func withExplored(others func(string) broker.Policy) func(string) broker.Policy 
 func (d *drill) sibling(name string) string { return path.Join(path.Dir(d.topic), name) }
 
 // repeatUntil does not judge how soon a thing comes true. If it never does, the drill never gets through.
-func (d *drill) repeatUntil(done func() bool) {
+func (d *drill) repeatUntil(what string, done func() bool) {
 	for began := d.task.Now(); !d.disturbed && !done(); pause(d.task, began) {
-		d.disturbed = d.disturbed || d.task.Now()-began > d.patience
+		d.require(d.task.Now()-began <= d.patience, what)
 	}
 }
 
@@ -72,7 +87,9 @@ func (d *drill) blockingQuota() {
 	env.Sleep(d.task, 2*poll)
 	d.expectAnswer(d.askProducer(&protocol.Producer{}), refusal(protocol.Code_QUOTA_EXCEEDED))
 	d.ackAll(d.openConsumer(&protocol.Subscribe{}, 0))
-	d.repeatUntil(func() bool { return d.answer(d.askProducer(&protocol.Producer{})).GetProducerSuccess() != nil })
+	d.repeatUntil("the end of the block", func() bool {
+		return d.answer(d.askProducer(&protocol.Producer{})).GetProducerSuccess() != nil
+	})
 }
 
 // removal waits for a TTL to remove a whole backlog, or for a quota to remove all but its last entry.
@@ -85,7 +102,9 @@ func (d *drill) removal() {
 	d.connect()
 	d.overfill()
 	consumer := d.openConsumer(&protocol.Subscribe{}, 0)
-	d.repeatUntil(func() bool { return d.summary(d.answer(d.ask(lastID(consumer)))) == lastIDs(1, -1, removedUpTo) })
+	d.repeatUntil("the removal of the backlog", func() bool {
+		return d.summary(d.answer(d.ask(lastID(consumer)))) == lastIDs(1, -1, removedUpTo)
+	})
 }
 
 // rollOver fills a ledger or lets it age, if either is soon done. That ledger must then end, and be deleted.
@@ -103,11 +122,64 @@ func (d *drill) rollOver() {
 	for !ages && int64(len(d.stored)) < log.LedgerEntries {
 		d.publish(producer, &protocol.Metadata{})
 	}
-	d.repeatUntil(func() bool {
+	d.repeatUntil("the deletion of the first ledger", func() bool {
 		env.Sleep(d.task, 2*poll) // for the trim, which a reader holds back
 		reader := d.openConsumer(&protocol.Subscribe{Durable: new(false), FromEarliest: new(true)}, 0)
 		beforeOldest := d.answer(d.ask(lastID(reader))).GetLastIdResponse().GetMarkDelete()
 		d.call(closeConsumer(reader), success)
 		return beforeOldest.GetLedger() > d.stored[0].GetLedger()
 	})
+}
+
+// forgetting has one producer fall silent, and another send enough for their numbers to be saved, if that is soon done.
+// The topic must then have forgotten the first, and not the second.
+func (d *drill) forgetting() {
+	const fewEntries = 4
+	if d.cluster.Broker.DedupEvery > fewEntries {
+		return
+	}
+	d.topic = d.sibling(forgettingTopic)
+	d.connect()
+	lastStored := func(name string) int64 {
+		p := &protocol.Producer{Name: &name}
+		answer := d.answer(d.askProducer(p)).GetProducerSuccess()
+		d.call(closeProducer(p.Producer), success)
+		return answer.GetLastSequence()
+	}
+	publish := func(name string, entries int) (last int64) {
+		producer := d.openProducer(&protocol.Producer{Name: &name})
+		for range entries {
+			m := &protocol.Metadata{ProducerName: &name}
+			d.publish(producer, m)
+			last = int64(m.GetSequence())
+		}
+		d.call(closeProducer(producer), success)
+		return last
+	}
+	d.openProducer(&protocol.Producer{}) // which is told if the topic unloads
+	publish("silent", 1)
+	env.Sleep(d.task, exploredMemory+poll)
+	last := publish("busy", fewEntries)
+	d.expect("the return of the latest producer", fmt.Sprint(lastStored("busy")), fmt.Sprint(last))
+	d.require(lastStored("silent") == -1, "a silent producer to be forgotten") // which a clock that jumps may put off
+}
+
+// delays has a message that is due within a tick, which only a lax topic lets out, and one that is not.
+func (d *drill) delays() {
+	lax := d.oneIn(2)
+	if lax {
+		d.topic = d.sibling(laxTopic)
+	}
+	d.connect()
+	producer := d.openProducer(&protocol.Producer{})
+	kind := pick(d.dice, protocol.Subscribe_SHARED, protocol.Subscribe_KEY_SHARED)
+	consumer := d.openConsumer(&protocol.Subscribe{Type: &kind}, 1)
+	for _, delay := range []time.Duration{2 * laxTick, laxTick / 2, -laxTick} {
+		d.publish(producer, &protocol.Metadata{DeliverAt: new(d.env.Wall().Add(delay).UnixMilli())})
+	}
+	first := 2
+	if lax {
+		first = 1
+	}
+	d.expectDelivery(delivery(*consumer, first, 0, nil))
 }

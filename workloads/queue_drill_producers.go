@@ -118,7 +118,7 @@ type contest struct {
 func (d *drill) accessModes() {
 	d.connect()
 	c := &contest{drill: d}
-	for i := 3 + d.IntN(6); i > 0 && !d.disturbed; i-- {
+	for i := 3 + d.IntN(12); i > 0 && !d.disturbed; i-- {
 		if present := slices.Concat(c.attached, c.waiting); len(present) > 0 && d.oneIn(3) {
 			c.leave(pick(d.dice, present...))
 		} else {

@@ -84,16 +84,23 @@ func (d *drill) badMessage() {
 func (d *drill) expectRefusedMessage(m *protocol.Metadata, sealed []byte, want string) {
 	producer := d.openProducer(&protocol.Producer{})
 	text := d.send(producer, m, sealed)
+	// The answer to a close follows the producer's receipts. Up to there, a large message may just be slow.
+	closing := d.ask(closeProducer(producer))
+	d.peek(answerTo(closing))
+	if len(sealed) > protocol.MaxMessage {
+		d.missed = ""
+	}
 	answer := d.next(isReceipt)
 	got := fmt.Sprint(d.summary(answer), " ", answer.GetSendError().GetSequence())
 	d.expect(text, got, fmt.Sprint(want, " ", m.GetSequence()))
-	d.call(closeProducer(producer), success)
+	d.expectAnswer(closing, success)
 }
 
 // oversize sends a message just past the limit, or past that of a frame. It does so once in a run, since that is dear.
 func (d *drill) oversize() {
 	s := d.cluster.trial.Settings
-	if d.sentBulk || s.MessageCost(gib) > 0 || brokerBuffer.Get(s) < broker.DefaultBufferBytes || !d.oneIn(3) {
+	again := d.sentBulk && !d.repeated
+	if again || s.MessageCost(gib) > 0 || brokerBuffer.Get(s) < broker.DefaultBufferBytes || !d.oneIn(3) {
 		return
 	}
 	d.sentBulk = true

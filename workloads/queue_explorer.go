@@ -2,10 +2,8 @@ package workloads
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/squall/squall"
 	"github.com/squall/squall/model/broker/client"
@@ -29,6 +27,8 @@ type drillKind struct {
 	lasting bool
 	// bulky ones may take longer than any time-out, so they need never get through.
 	bulky bool
+	// aside ones mostly wait, so one at a time runs beside the others.
+	aside bool
 }
 
 var drillKinds = []drillKind{
@@ -46,6 +46,15 @@ var drillKinds = []drillKind{
 	{name: "removal", weight: 2, run: (*drill).removal},
 	{name: "roll-over", weight: 2, run: (*drill).rollOver},
 	{name: "namespace", weight: 2, run: (*drill).namespace},
+	{name: "flow", weight: 6, run: (*drill).flow},
+	{name: "forgetting", weight: 2, run: (*drill).forgetting},
+	{name: "partitioning", weight: 2, run: (*drill).partitioning},
+	{name: "batching", weight: 2, run: (*drill).batching},
+	{name: "send-timeout", weight: 1, run: (*drill).sendTimeout},
+	{name: "closing", weight: 2, run: (*drill).closing},
+	{name: "delays", weight: 1, run: (*drill).delays},
+	{name: "namesake", weight: 2, run: (*drill).namesake},
+	{name: "quiet", weight: 1, run: (*drill).quiet, aside: true},
 }
 
 func topicExplorerMix() []squall.Mix {
@@ -59,16 +68,23 @@ func topicExplorerMix() []squall.Mix {
 // topicExplorer uses the requests and options of the protocol that the other clients do not, on topics of its own.
 // It runs one drill at a time, and passes over the operations that come meanwhile.
 type topicExplorer struct {
-	env     env.Env
-	cluster *cluster
-	lookups *client.Client
-	busy    bool
-	topics  int
-	lasting *lastingTopic
-	// unanswered has a drill of each kind of which none has got through, and answered the other kinds.
-	unanswered map[string]func(env.Task, time.Duration)
-	answered   map[string]bool
-	sentBulk   bool
+	env             env.Env
+	cluster         *cluster
+	lookups         *client.Client
+	busy, busyAside bool
+	topics          int
+	lasting         *lastingTopic
+	// unsettled has the drills that must get through after the faults, and answered the kinds of which one has.
+	unsettled []*attempt
+	answered  map[string]bool
+	sentBulk  bool
+}
+
+// attempt is a drill that did not get through. missed is what it last ran out of patience for, if anything.
+type attempt struct {
+	kind   drillKind
+	op     squall.Op
+	missed string
 }
 
 // lastingTopic is what the drills that got through have left in a topic.
@@ -81,21 +97,23 @@ type lastingTopic struct {
 }
 
 func newTopicExplorer(e env.Env, c *cluster) squall.Client {
-	x := &topicExplorer{
-		env: e, cluster: c, lookups: c.brokerClient(e),
-		unanswered: map[string]func(env.Task, time.Duration){}, answered: map[string]bool{},
-	}
+	x := &topicExplorer{env: e, cluster: c, lookups: c.brokerClient(e), answered: map[string]bool{}}
+	c.trial.DescribeStuck(x.describeStuck)
 	ops := map[string]func(env.Task, squall.Op){"inspect": func(env.Task, squall.Op) { c.inspect(e) }}
 	for _, kind := range drillKinds {
 		ops[kind.name] = func(_ env.Task, op squall.Op) {
-			if x.busy {
+			busy := &x.busy
+			if kind.aside {
+				busy = &x.busyAside
+			}
+			if *busy {
 				return
 			}
-			x.busy = true
+			*busy = true
 			e.Go(func(t env.Task) {
-				x.run(t, kind, op, 2*c.Broker.KeepAlive)
+				x.try(t, &attempt{kind: kind, op: op})
 				env.Sleep(t, poll)
-				x.busy = false
+				*busy = false
 			})
 		}
 	}
@@ -107,9 +125,20 @@ func (x *topicExplorer) newTopic() string {
 	return fmt.Sprint(exploredTenant, x.topics, "/t")
 }
 
-func (x *topicExplorer) run(t env.Task, kind drillKind, op squall.Op, patience time.Duration) {
-	d := newDrill(x, t, diceOf(op), patience)
-	if !kind.lasting {
+// try runs a drill during the faults. If it does not get through, the faults may be to blame. So it is kept for later
+// if it waited for something in vain, or if none of its kind has got through.
+func (x *topicExplorer) try(t env.Task, a *attempt) {
+	if x.run(newDrill(x, t, diceOf(a.op), 2*x.cluster.Broker.KeepAlive), a) {
+		return
+	}
+	sameKind := func(other *attempt) bool { return other.kind.name == a.kind.name }
+	if a.missed != "" || !slices.ContainsFunc(x.unsettled, sameKind) {
+		x.unsettled = append(x.unsettled, a)
+	}
+}
+
+func (x *topicExplorer) run(d *drill, a *attempt) (gotThrough bool) {
+	if !a.kind.lasting {
 		d.topic = x.newTopic()
 	} else {
 		if x.lasting == nil {
@@ -117,28 +146,40 @@ func (x *topicExplorer) run(t env.Task, kind drillKind, op squall.Op, patience t
 		}
 		d.topic = x.lasting.name
 	}
-	kind.run(d)
+	a.kind.run(d)
 	d.hangUp()
-	if d.disturbed && kind.lasting && d.stream != nil {
+	if d.disturbed && a.kind.lasting && d.stream != nil {
 		x.lasting = nil // its requests may still take effect
 	}
-	if !d.disturbed || kind.bulky {
-		x.answered[kind.name] = true
-		delete(x.unanswered, kind.name)
-	} else if !x.answered[kind.name] {
-		x.unanswered[kind.name] = func(t env.Task, patience time.Duration) { x.run(t, kind, op, patience) }
-	}
+	a.missed = d.missed
+	gotThrough = !d.disturbed || a.kind.bulky && d.missed == ""
+	x.answered[a.kind.name] = x.answered[a.kind.name] || gotThrough
+	return gotThrough
 }
 
-// finish repeats each kind of drill that never got through, so a request that is never answered fails the run.
+// finish repeats the drills that were kept, so a request that is never answered fails the run.
 func (x *topicExplorer) finish(t env.Task) {
-	awaitTrue(t, func() bool { return !x.busy })
-	for _, kind := range slices.Sorted(maps.Keys(x.unanswered)) {
+	awaitTrue(t, func() bool { return !x.busy && !x.busyAside })
+	for ; len(x.unsettled) > 0; x.unsettled = x.unsettled[1:] {
+		a := x.unsettled[0]
+		if a.missed == "" && x.answered[a.kind.name] {
+			continue
+		}
 		awaitTrue(t, func() bool {
 			// Giving up early would leave one more topic loading, which makes a slow cluster slower.
-			x.unanswered[kind](t, x.cluster.trial.Patience/4)
-			return x.answered[kind]
+			d := newDrill(x, t, diceOf(a.op), x.cluster.trial.Patience/4)
+			d.repeated = true
+			return x.run(d, a)
 		})
 		x.cluster.trial.Advanced()
 	}
+}
+
+func (x *topicExplorer) describeStuck() []string {
+	if len(x.unsettled) == 0 || x.unsettled[0].missed == "" {
+		return nil
+	}
+	a := x.unsettled[0]
+	const format = "%s waits in vain for %s, in operation %d (%s)"
+	return []string{fmt.Sprintf(format, x.env.Name(), a.missed, a.op.ID, a.kind.name)}
 }

@@ -77,10 +77,11 @@ func recipesWorkload() workload {
 		{Kind: "rendezvous", Weight: 2},
 	}
 	return workload{
-		settings: []squall.AnySetting{recipesClients, longHolds},
+		settings: []squall.AnySetting{recipesClients, longHolds, recipesExplorer},
 		checks:   []string{checkRecipes, checkEphemerals},
 		probes:   slices.Concat(metastoreProbes, recipesProbes),
 		plan: func(p *squall.Planner, _ string) {
+			drawn(p, recipesExplorer)
 			addClients(p, peerPrefix, recipesClients.Get(p.Settings), 2, mix)
 		},
 		load:     recipesLoad,

@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -74,7 +75,9 @@ func (p *peer) locker(kind coordspec.RecipeKind, take lockTaker) recipeCall {
 		if lockHaste.chosen(arg) == hasty {
 			limit = poll
 		}
+		began := t.Now()
 		hold, err := take(t, object, limit)
+		p.requireWaited(t.Now()-began, limit, err)
 		if p.end(&op.Span, err, recipes.ErrTimedOut) {
 			op.Session, op.Token = hold.Session.Session(), hold.Token
 			p.linger(t, arg)
@@ -152,7 +155,18 @@ func (p *peer) raise(t env.Task, barrier string, arg int) {
 
 func (p *peer) pass(t env.Task, barrier string) {
 	op := p.begin(coordspec.RecipePass, barrier)
-	p.end(&op.Span, p.client.AwaitBarrier(t, barrier, lockLimit), recipes.ErrTimedOut)
+	began := t.Now()
+	err := p.client.AwaitBarrier(t, barrier, lockLimit)
+	p.requireWaited(t.Now()-began, lockLimit, err)
+	p.end(&op.Span, err, recipes.ErrTimedOut)
+}
+
+// requireWaited holds a call that has timed out to its limit.
+func (p *peer) requireWaited(waited, limit time.Duration, err error) {
+	if errors.Is(err, recipes.ErrTimedOut) {
+		p.cluster.expect(p.env, p.env.Name(), fmt.Sprint("a wait of up to ", limit),
+			fmt.Sprint("timed out after ", min(waited, limit)), fmt.Sprint("timed out after ", limit))
+	}
 }
 
 func (p *peer) rendezvous(t env.Task, dir string, arg int) {
@@ -188,6 +202,7 @@ func (p *peer) finish(t env.Task) {
 	}
 	if p == p.peers[0] {
 		p.publish(t, configPath, 0)
+		p.drill(t)
 	}
 }
 

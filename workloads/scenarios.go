@@ -131,6 +131,7 @@ func (c *composition) plan(p *squall.Planner) error {
 	if c.top >= brokerLayer {
 		p.ScaleOps(brokerOpsFactor)
 	}
+	drawn(p, windDown)
 	if err := fitCluster(p, c.top); err != nil {
 		return err
 	}

@@ -37,8 +37,9 @@ func serviceWorkload() workload {
 	}
 	return workload{
 		needs: brokerLayer, checks: []string{checkService}, probes: serviceProbes,
-		settings: []squall.AnySetting{servicePods, servicePartitions},
+		settings: []squall.AnySetting{servicePods, servicePartitions, serviceExplorer},
 		plan: func(p *squall.Planner, _ string) {
+			drawn(p, serviceExplorer)
 			pods := servicePods.Get(p.Settings)
 			if pods > 0 {
 				p.AddServers(podGroup, podGroup, pods, clusterRacks.Get(p.Settings))
@@ -61,8 +62,7 @@ func startService(t *squall.Trial, clusters []*cluster) error {
 	}
 	for _, node := range pods {
 		node.Boot(func(e env.Env) {
-			brokers := client.Config{Brokers: c.lookupAddrs(), Timeout: 2 * c.Broker.KeepAlive}
-			store := queues.NewBrokerStore(e, brokers)
+			store := queues.NewBrokerStore(e, c.podBrokers())
 			pod := queues.NewPod(e, store, podIdle*c.slowness)
 			if err := pod.Listen(node.Name() + podPort); err != nil {
 				e.Exit(err)
@@ -77,6 +77,10 @@ func startService(t *squall.Trial, clusters []*cluster) error {
 		return h.Check()
 	})
 	return nil
+}
+
+func (c *cluster) podBrokers() client.Config {
+	return client.Config{Brokers: c.lookupAddrs(), Timeout: 2 * c.Broker.KeepAlive}
 }
 
 // withService keeps the service's topics out of reach of the policies in the settings.

@@ -32,6 +32,7 @@ const (
 	promisesMore       oneIn = 2
 	messagesToProcess  upTo  = 8
 	messagesToPostpone upTo  = 2
+	garbles            oneIn = 4
 	trespassPublishes  oneIn = 2
 )
 
@@ -137,6 +138,9 @@ func (v visit) trespass(arg int) {
 
 // badRequest must be refused as invalid.
 func (v visit) badRequest(arg int) {
+	if garbles.chosen(arg) {
+		v.cluster.garbleToPod(v.env, v.pod.Addr)
+	}
 	r := v.topic
 	r.Op, r.Messages = queues.Publish, []queues.Message{{Body: "never published"}}
 	spoil, _ := oneOf([]func(){

@@ -21,8 +21,10 @@ type serviceDrain struct {
 }
 
 // readBack drains after the power cut, so that whatever is still owed has had to survive it.
+// Before the power cut it runs the drill, since no fault stays by then.
 func (a *application) readBack(t env.Task, round int) {
 	if round == 1 {
+		a.drill(t)
 		return
 	}
 	d := &serviceDrain{application: a, backlog: a.stillOwed(), advanced: t.Now()}

@@ -32,7 +32,7 @@ const (
 func clusterSettings(top layer) []squall.AnySetting {
 	byLayer := [][]squall.AnySetting{
 		coordLayer: {
-			profile, clusterRacks, bottleneck,
+			profile, clusterRacks, bottleneck, windDown,
 			coordServers, coordTick, sessionTimeout, snapshotEvery, coordRetain, segmentBytes,
 		},
 		ledgerLayer: {ledgerQuorum, spanRacks, ledgerBookies, ledgerTimeout, auditGrace, checkpointEvery},
@@ -215,7 +215,7 @@ var (
 		Name:        "broker.idle-after",
 		Description: "How long a topic stays loaded without producers and consumers; 0s is for ever.",
 		Range:       squall.Between(0, 1000*time.Hour), Default: 15 * time.Minute,
-		Weights: map[time.Duration]int{20 * ms: 1, 15 * time.Minute: 3},
+		Weights: map[time.Duration]int{0: 1, 20 * ms: 1, 15 * time.Minute: 2},
 	}
 	sweepEvery = squall.Setting[time.Duration]{
 		Name: "broker.sweep-every", Description: "How often a broker looks for orphaned ledgers.",

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
 	coordspec "github.com/squall/squall/checker/coord"
 	ledgerspec "github.com/squall/squall/checker/ledger"
@@ -31,6 +30,12 @@ type stepChecks struct {
 	// loadedOn has the broker that last loaded each topic, while that has it. browsed has the topics that had a reader.
 	loadedOn map[string]topicLoading
 	browsed  map[string]bool
+	// lingering has what each broker has had under way for long, and registered the session in which it is known.
+	lingering  map[*sim.Node][]string
+	registered map[*sim.Node]int64
+	// bundles counts those of the whole cluster.
+	bundles int
+	stirs   map[*sim.Node]stir
 }
 
 func (c *cluster) watchSteps() {
@@ -40,6 +45,7 @@ func (c *cluster) watchSteps() {
 		space:        checker.Result{Verdict: checker.Valid},
 		coordWatches: map[*sim.Node]*coordWatch{}, bookieWatches: map[*sim.Node]*bookieWatch{},
 		loadedOn: map[string]topicLoading{}, browsed: map[string]bool{},
+		lingering: map[*sim.Node][]string{}, registered: map[*sim.Node]int64{}, stirs: map[*sim.Node]stir{},
 	}
 	c.storage = queuespec.NewStorage(c.store, now)
 	for _, node := range c.coords {
@@ -59,24 +65,8 @@ func (s *stepChecks) onSignal(node *sim.Node, signal sim.Signal) {
 		w.onSignal(signal)
 	} else if signal == sim.Stopped {
 		maps.DeleteFunc(s.loadedOn, func(_ string, l topicLoading) bool { return l.broker == node })
-	}
-}
-
-// longestCollection is the longest round of a bookie's collection for which a run waits.
-const longestCollection = 10 * second
-
-// waitsFreely reports whether the progress phase may wait for more than the
-// clients' planned work. A limit that the user has put on that phase is for that work.
-func waitsFreely(t *squall.Trial) bool { return t.Settings["run.progress-limit"] == "auto" }
-
-// addHousekeepingGoals has the progress phase wait until the servers have removed what they should.
-func (c *cluster) addHousekeepingGoals() {
-	if !waitsFreely(c.trial) {
-		return
-	}
-	c.trial.Goal(c.overdue)
-	if c.Bookie.CollectEvery <= longestCollection {
-		c.trial.Goal(c.unfreed)
+		delete(s.lingering, node)
+		delete(s.registered, node)
 	}
 }
 
@@ -106,6 +96,7 @@ func tapTraffic(w *sim.World, clusters []*cluster) {
 		w.Tap(port[1:], func(dialer, server *sim.Node) (toServer, toDialer sim.Tap) {
 			for _, c := range clusters {
 				if slices.Contains(servers(c), server) {
+					c.noteStir(dialer, "opens a connection")
 					return open(c, dialer, server)
 				}
 			}

@@ -20,6 +20,8 @@ import (
 const (
 	// A lock is named by the first hash of its bundle.
 	bundleLocksDir = "/broker/owners/"
+	// bundlesNode lists the bundles' first hashes, and brokersDir has a node for each broker, named by its URL.
+	bundlesNode, brokersDir = "/broker/bundles", "/broker/available/"
 	// A topic is SHARD/NAME. Its children are its list of ledgers, and its cursors by their names.
 	topicsDir = "/broker/topics/"
 	chainNode = "ledgers"
@@ -48,7 +50,7 @@ func parseTopicNode(path string) (node topicNode, isTopics bool) {
 	return node, isTopics
 }
 
-// commitBrokerNode shows the checks a change to a bundle's lock or to a topic. It ignores other nodes.
+// commitBrokerNode shows the checks a change to a broker's, a bundle's or a topic's node. It ignores other nodes.
 func (c *cluster) commitBrokerNode(server *sim.Node, change *coord.NodeChange) {
 	if digits, isLock := strings.CutPrefix(change.Path, bundleLocksDir); isLock {
 		first, _ := strconv.ParseUint(digits, 16, 32)
@@ -62,7 +64,13 @@ func (c *cluster) commitBrokerNode(server *sim.Node, change *coord.NodeChange) {
 		return
 	}
 	node, isTopics := parseTopicNode(change.Path)
+	name, isBrokers := strings.CutPrefix(change.Path, brokersDir)
 	switch {
+	case change.Path == bundlesNode:
+		c.bundles = int(wire.NewDecoder(change.Data).Int32())
+	case isBrokers && change.Type == proto.EventCreated:
+		url, _ := topiclog.FromNodeName(name)
+		c.noteRegistration(protocol.Addr(url), change.Owner)
 	case !isTopics:
 	case node.child == "" && change.Type == proto.EventDataChanged:
 		c.storage.Loaded(node.topic)
@@ -114,22 +122,24 @@ func decodeSavedAcks(record []byte) queuespec.SavedAcks {
 type brokerTap struct {
 	*cluster
 	broker *sim.Node
-	// cursors has each durable consumer's, by its id, and acks those that wait for a receipt, by request.
+	// cursors has each durable consumer's, by its id. acks and seeks have those that wait for an answer, by request.
 	cursors map[uint64]topicNode
 	acks    map[uint64]queuespec.PendingAck
+	seeks   map[uint64]queuespec.PendingSeek
 }
 
 func (c *cluster) tapBroker(_, server *sim.Node) (toServer, toClient sim.Tap) {
 	b := &brokerTap{
-		cluster: c, broker: server, cursors: map[uint64]topicNode{}, acks: map[uint64]queuespec.PendingAck{},
+		cluster: c, broker: server, cursors: map[uint64]topicNode{},
+		acks: map[uint64]queuespec.PendingAck{}, seeks: map[uint64]queuespec.PendingSeek{},
 	}
 	return sim.Tap{Sent: frames(b.fromClient)}, sim.Tap{Sent: frames(b.fromBroker)}
 }
 
-// readIfKind decodes a command only if it is of one of two kinds, since decoding them all would slow every run.
-func readIfKind(frame []byte, one, other protocol.Command_Kind) *protocol.Command {
+// readIfKind decodes a command only if it is of some kinds, since decoding them all would slow every run.
+func readIfKind(frame []byte, kinds ...protocol.Command_Kind) *protocol.Command {
 	const kindAt = 5 // after the command's size and the field's tag
-	if len(frame) <= kindAt || frame[kindAt] != byte(one) && frame[kindAt] != byte(other) {
+	if len(frame) <= kindAt || !slices.Contains(kinds, protocol.Command_Kind(frame[kindAt])) {
 		return nil
 	}
 	_, command, _, err := protocol.Read(frame)
@@ -140,7 +150,7 @@ func readIfKind(frame []byte, one, other protocol.Command_Kind) *protocol.Comman
 }
 
 func (b *brokerTap) fromClient(frame []byte) {
-	command := readIfKind(frame, protocol.Command_SUBSCRIBE, protocol.Command_ACK)
+	command := readIfKind(frame, protocol.Command_SUBSCRIBE, protocol.Command_ACK, protocol.Command_SEEK)
 	if s := command.GetSubscribe(); s != nil {
 		delete(b.cursors, s.GetConsumer())
 		topic, refusal := protocol.ShortName(s.GetTopic())
@@ -150,13 +160,24 @@ func (b *brokerTap) fromClient(frame []byte) {
 			b.browsed[topic] = true
 		}
 	}
-	ack := command.GetAck()
-	// Upstream's receipt for an ack does not say that it is saved.
-	if ack == nil || ack.Request == nil || b.Broker.SaveEvery > 0 {
-		return
+	if seek := command.GetSeek(); seek != nil {
+		if node, isDurable := b.cursors[seek.GetConsumer()]; isDurable {
+			b.seeks[seek.GetRequest()] = b.storage.Seeking(node.topic, node.cursor)
+		}
 	}
+	if ack := command.GetAck(); ack != nil {
+		b.acking(ack)
+	}
+}
+
+func (b *brokerTap) acking(ack *protocol.Ack) {
 	node, isDurable := b.cursors[ack.GetConsumer()]
 	if !isDurable {
+		return
+	}
+	b.storage.Advancing(node.topic, node.cursor)
+	// Upstream's receipt for an ack does not say that it is saved.
+	if ack.Request == nil || b.Broker.LaxityOf(node.topic).SaveEvery > 0 {
 		return
 	}
 	entries := make([]queuespec.AckedEntry, len(ack.Ids))
@@ -166,7 +187,23 @@ func (b *brokerTap) fromClient(frame []byte) {
 	b.acks[ack.GetRequest()] = b.storage.Acking(node.topic, node.cursor, entries, ack.GetCumulative())
 }
 
+// answerToSeek looks for the answer to a seek that waits.
+func (b *brokerTap) answerToSeek(frame []byte) {
+	command := readIfKind(frame, protocol.Command_SUCCESS, protocol.Command_ERROR)
+	if failure := command.GetFailure(); failure != nil {
+		delete(b.seeks, failure.GetRequest())
+	}
+	success := command.GetSuccess()
+	if seek, asked := b.seeks[success.GetRequest()]; asked && success != nil {
+		delete(b.seeks, success.GetRequest())
+		b.storage.SeekAnswered(b.broker.Name(), seek)
+	}
+}
+
 func (b *brokerTap) fromBroker(frame []byte) {
+	if len(b.seeks) > 0 {
+		b.answerToSeek(frame)
+	}
 	command := readIfKind(frame, protocol.Command_SEND_RECEIPT, protocol.Command_ACK_RESPONSE)
 	id := command.GetSendReceipt().GetId()
 	if isStored := id != nil && int64(id.GetLedger()) >= 0; isStored {
@@ -192,6 +229,7 @@ type topicLoading struct {
 func (c *cluster) topicServed(node *sim.Node, fact broker.Serving) {
 	if !fact.Stopped {
 		c.loadedOn[fact.Topic] = topicLoading{node, fact.Epoch}
+		c.noteStir(node, "loads a topic")
 	} else if c.loadedOn[fact.Topic].broker == node {
 		delete(c.loadedOn, fact.Topic)
 	}

@@ -25,6 +25,9 @@ type coordWatch struct {
 	files *ondisk.Coord
 	// wiped is set if a forced fault has taken the whole disk. The server then looks new, and can keep no promise.
 	wiped bool
+	// unsaved counts the transactions that it has applied since its snapshots were last seen to have changed.
+	unsaved       int
+	snapshotsSeen int64
 }
 
 func newCoordWatch(c *cluster, node *sim.Node) *coordWatch {
@@ -44,7 +47,45 @@ func (w *coordWatch) Read() *zabspec.Stored {
 	return w.files.Read()
 }
 
+// smallTree is the largest snapshot that a server saves as often as it is told to.
+const smallTree = 128 << 10
+
+func (w *coordWatch) noteApplied() {
+	w.unsaved++
+	if w.unsaved > w.Coord.SnapshotEvery {
+		w.noteSnapshots()
+	}
+}
+
+// owesSnapshot reports whether the server has applied enough for a snapshot, and has saved none.
+func (w *coordWatch) owesSnapshot() bool {
+	w.noteSnapshots()
+	return w.unsaved > w.Coord.SnapshotEvery && w.hasSmallTree()
+}
+
+// snapshots finds the folder anew, since a fault may have removed it.
+func (w *coordWatch) snapshots() *sim.Platter { return w.node.Platter(stack.CoordDir + "/snapshots") }
+
+func (w *coordWatch) noteSnapshots() {
+	if changes := w.snapshots().Changes(); changes != w.snapshotsSeen {
+		w.unsaved, w.snapshotsSeen = 0, changes
+	}
+}
+
+func (w *coordWatch) hasSmallTree() bool {
+	folder := w.snapshots()
+	for name := range folder.Names {
+		if len(folder.Read(name)) > smallTree {
+			return false
+		}
+	}
+	return true
+}
+
 func (w *coordWatch) onSignal(signal sim.Signal) {
+	if signal == sim.Stopped {
+		w.unsaved = 0
+	}
 	switch {
 	case signal == sim.SyncStarted && (w.files == nil || w.files.Changed()):
 		w.server.FilesChanged()

@@ -24,6 +24,14 @@ type bookieWatch struct {
 	// files reads the disk under one cookie. It is nil until the bookie answers, and after a fault has struck the disk.
 	files *ondisk.Bookie
 	disk  ledgerspec.Disk
+	// journalled counts the confirmed entries that were sent since its last checkpoint or start. round counts those.
+	journalled int64
+	round      int64
+}
+
+func (w *bookieWatch) restartCount() {
+	w.journalled = 0
+	w.round++
 }
 
 // filesOf returns the files with which the bookie answers for a cookie, or nil if they are not to be judged.
@@ -39,6 +47,9 @@ func (w *bookieWatch) filesOf(instance int64) ledgerspec.Files {
 }
 
 func (w *bookieWatch) onSignal(signal sim.Signal) {
+	if signal == sim.Stopped {
+		w.restartCount()
+	}
 	switch {
 	case signal == sim.SyncStarted && w.files != nil && w.files.Changed():
 		w.store.FilesChanged(w.disk, w.files)
@@ -64,6 +75,9 @@ type bookieTap struct {
 	// asked has the requests by id, from firstID on. One that is answered has no Op, and stays until it is the oldest.
 	asked   wire.Queue[ledgerspec.Request]
 	firstID int64
+	// The requests from the id roundStart on were sent in the round sentIn of its bookie.
+	roundStart int64
+	sentIn     int64
 }
 
 func (c *cluster) tapBookie(client, server *sim.Node) (toServer, toClient sim.Tap) {
@@ -85,6 +99,9 @@ func (b *bookieTap) fromClient(frame []byte) {
 		b.firstID = r.ID
 	}
 	b.asked.Push(request)
+	if b.sentIn != b.round {
+		b.roundStart, b.sentIn = r.ID, b.round
+	}
 	b.store.Requested(b.client.Name(), &request)
 	if r.Op != bookie.Add || len(r.Data) < crc32.Size {
 		return
@@ -108,6 +125,10 @@ func (b *bookieTap) fromBookie(frame []byte) {
 	}
 	if response.Status != ledgerspec.Refused {
 		b.store.Answered(b.node.Name(), b.filesOf(request.Instance), request, response)
+	}
+	inThisRound := b.sentIn == b.round && r.ID >= b.roundStart
+	if inThisRound && request.Op == ledgerspec.OpAdd && response.Status == ledgerspec.OK {
+		b.journalled++
 	}
 	request.Op = 0
 	for b.asked.Len() > 0 && b.asked.Front().Op == 0 {

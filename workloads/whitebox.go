@@ -44,6 +44,7 @@ func (c *cluster) observe(node *sim.Node, fact env.Observation) {
 	switch fact := fact.(type) {
 	case *coord.Applied:
 		c.replicas.Applied(name, fact.Previous, fact.Zxid, c.items(fact.Changed))
+		c.coordWatches[node].noteApplied()
 		if changedNoNode := len(fact.Changed) == 1 && len(fact.Nodes) == 0; changedNoNode {
 			c.coordWatches[node].leases.Applied(fact.Zxid)
 		}
@@ -78,9 +79,13 @@ func (c *cluster) observe(node *sim.Node, fact env.Observation) {
 		}
 	case broker.Serving:
 		c.topicServed(node, fact)
+	case broker.Lingering:
+		c.lingering[node] = fact.Work
 	case broker.Moved:
 		if fact.Cause == broker.Sought {
-			c.storage.Sought(fact.Topic, fact.Subscription)
+			c.storage.Sought(fact.Topic, fact.Subscription, fact.To.Ledger, fact.To.Entry)
+		} else {
+			c.storage.Advancing(fact.Topic, fact.Subscription)
 		}
 	case ledger.Deleting:
 		c.promises.Deleted(fact.Ledger)

@@ -101,3 +101,6 @@ func (o *Owners) SessionEnded(session int64) {
 	o.ended[session] = true
 	o.current = slices.DeleteFunc(o.current, func(other Admission) bool { return other.Session == session })
 }
+
+// Admissions lists those in force in live sessions. The list is valid until the next call of any method.
+func (o *Owners) Admissions() []Admission { return o.current }

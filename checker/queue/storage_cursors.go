@@ -44,6 +44,7 @@ type storedCursor struct {
 	inline savedCursor
 	// resets counts its seeks and deletions, which both may undo an ack.
 	resets int
+	target seekTarget
 }
 
 func (c *storedCursor) String() string { return c.topic.name + "/" + c.name }
@@ -86,12 +87,9 @@ func (s *Storage) CursorInLedger(server, topic, name string, id int64) {
 // CursorDeleted records that a cursor's node is gone.
 func (s *Storage) CursorDeleted(topic, name string) {
 	c := s.topic(topic).cursor(name)
-	c.exists = false
+	c.exists, c.target = false, seekTarget{}
 	c.resets++
 }
-
-// Sought records that a seek has moved a cursor.
-func (s *Storage) Sought(topic, name string) { s.topic(topic).cursor(name).resets++ }
 
 // saved gives what the topic's next owner is sure to find of a cursor.
 func (s *Storage) saved(c *storedCursor) savedCursor {

@@ -98,7 +98,7 @@ func TestBrokersClaimOnlyWhatIsStored(t *testing.T) {
 		"both parts":            {func(s scene) { s.save(part(0b10)); s.save(part(0b01)); s.ack(2, false) }, checktest.Accepted},
 		"a seek overtakes it": {func(s scene) {
 			ack := s.Acking("t", "sub", []AckedEntry{{Ledger: 1}}, false)
-			s.Sought("t", "sub")
+			s.Sought("t", "sub", 0, 0)
 			s.AckReceipted("broker", ack)
 		}, checktest.Accepted},
 	} {
