@@ -174,18 +174,30 @@ func (x *treeExplorer) apply(t env.Task, r solo.Request) {
 	}
 }
 
-// exchange makes a request, and holds the reply and the events before it to the specification.
+// exchange makes a request, and holds the reply and the events before it to the specification. It repeats a read that
+// is lost with its connection, so one that always costs the connection fails the run.
 func (x *treeExplorer) exchange(t env.Task, text string, request proto.Request, right func(zxid int64) solo.Reply) {
 	x.requestsLeft--
+	for {
+		answered := x.attempt(t, text, request, right)
+		if answered || request.Op.Ordered() || !x.knowsState() {
+			return
+		}
+	}
+}
+
+func (x *treeExplorer) attempt(
+	t env.Task, text string, request proto.Request, right func(zxid int64) solo.Reply,
+) (answered bool) {
 	var onEvent func(proto.Event)
 	if request.Watch || request.Op == proto.OpAddWatch {
 		onEvent = func(proto.Event) {} // the client's OnEvent sees it first
 	}
 	writes := request.Op.Ordered() && request.Op != proto.OpSync
 	span := x.cluster.trial.History.Invoke(x.env.Name())
-	env.Await(t, func(done func(bool)) {
+	return env.Await(t, func(done func(bool)) {
 		x.client.SendWatch(request, onEvent, func(response proto.Response) {
-			defer done(true)
+			defer done(!metastore.Indefinite(response.Code))
 			if !metastore.Indefinite(response.Code) {
 				x.cluster.trial.History.Complete(&span, checker.OK)
 				x.judge(&answers.Exchange{Span: span, Episode: x.root, Request: text}, &response, writes, right)

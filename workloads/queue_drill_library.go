@@ -171,6 +171,7 @@ func (d *drill) closing() {
 		consumer.Close()
 	}
 	before := attempts
+	d.useDetached(consumer)
 	env.Sleep(d.task, poll)
 	d.repeatUntil("the name of a closed producer", func() bool {
 		return d.answer(d.askProducer(&protocol.Producer{Name: new(name)})).GetProducerSuccess() != nil
@@ -181,6 +182,20 @@ func (d *drill) closing() {
 	const state = "%d more attempts, producer attached: %t, consumer attached: %t"
 	got := fmt.Sprintf(state, attempts-before, producer.Attached(), consumer.Attached())
 	d.expect("a close", got, fmt.Sprintf(state, 0, false, false))
+}
+
+// useDetached makes each request of a consumer that has no broker. None may be sent.
+func (d *drill) useDetached(consumer *client.Consumer) {
+	var id client.MessageID
+	consumer.Ack([]client.MessageID{id}, nil)
+	consumer.Redeliver()
+	for _, request := range []func(done func(error)){
+		func(done func(error)) { consumer.AckUpTo(id, done) },
+		func(done func(error)) { consumer.Seek(id, done) },
+		consumer.Unsubscribe,
+	} {
+		d.expect("a request of a closed consumer", fmt.Sprint(env.Await(d.task, request)), client.ErrNotSent.Error())
+	}
 }
 
 // partitioning changes a topic's policy, as an operator would. Its partitions may only ever become more.

@@ -30,7 +30,7 @@ type stepChecks struct {
 	// loadedOn has the broker that last loaded each topic, while that has it. browsed has the topics that had a reader.
 	loadedOn map[string]topicLoading
 	browsed  map[string]bool
-	// lingering has what each broker has had under way for long, and registered the session in which it is known.
+	// lingering has what each server has had under way for long, and registered the session in which a broker is known.
 	lingering  map[*sim.Node][]string
 	registered map[*sim.Node]int64
 	// bundles counts those of the whole cluster.
@@ -59,13 +59,15 @@ func (c *cluster) watchSteps() {
 // onSignal has the disks looked at as each fsync starts. A server that breaks a
 // promise by changing its files must be seen before a later fsync mends that.
 func (s *stepChecks) onSignal(node *sim.Node, signal sim.Signal) {
+	if signal == sim.Stopped {
+		delete(s.lingering, node)
+	}
 	if w := s.coordWatches[node]; w != nil {
 		w.onSignal(signal)
 	} else if w := s.bookieWatches[node]; w != nil {
 		w.onSignal(signal)
 	} else if signal == sim.Stopped {
 		maps.DeleteFunc(s.loadedOn, func(_ string, l topicLoading) bool { return l.broker == node })
-		delete(s.lingering, node)
 		delete(s.registered, node)
 	}
 }

@@ -66,7 +66,7 @@ func (c *cluster) uncheckpointed() func() string {
 	}
 }
 
-// unfinished makes the goal that each broker ends the work that was lingering when the clients finished.
+// unfinished makes the goal that each broker and bookie ends the work that was lingering when the clients finished.
 func (c *cluster) unfinished() func() string {
 	var left map[*sim.Node][]string
 	return func() string {
@@ -77,7 +77,7 @@ func (c *cluster) unfinished() func() string {
 			}
 		}
 		missed := ""
-		for _, node := range c.guard.remaining(c.brokers, nil) {
+		for _, node := range c.guard.remaining(slices.Concat(c.bookies, c.brokers), nil) {
 			ended := func(work string) bool { return !slices.Contains(c.lingering[node], work) }
 			left[node] = slices.DeleteFunc(left[node], ended)
 			if len(left[node]) > 0 {

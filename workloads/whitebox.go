@@ -81,6 +81,8 @@ func (c *cluster) observe(node *sim.Node, fact env.Observation) {
 		c.topicServed(node, fact)
 	case broker.Lingering:
 		c.lingering[node] = fact.Work
+	case bookie.Lingering:
+		c.lingering[node] = fact.Work
 	case broker.Moved:
 		if fact.Cause == broker.Sought {
 			c.storage.Sought(fact.Topic, fact.Subscription, fact.To.Ledger, fact.To.Entry)

@@ -55,6 +55,7 @@ func (c *Client) dial() {
 
 func (c frames) Closed(cause error) {
 	c.env.Logf("session %#x lost its server: %v", c.Session(), cause)
+	env.Assert(c.env, !errors.Is(cause, wire.ErrMalformed), "cannot decode what a server has sent")
 	// Once every server has failed, the ensemble needs time rather than more attempts.
 	var pause time.Duration
 	c.failures++

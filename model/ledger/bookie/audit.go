@@ -2,31 +2,64 @@ package bookie
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/squall/squall/sim/env"
 )
 
 const (
-	auditEvery = 2 * time.Second
+	auditEvery = time.Second
 	// auditPause is the least wait for each entry, so that a large bookie has fewer audits.
 	auditPause = 5 * time.Millisecond
 )
 
+// Lingering is observed when there is a change in what a bookie has had under way for two audits in a row. Writers turn
+// to other bookies, so they seldom notice work that never ends. Each text names one piece of work.
+type Lingering struct {
+	Work []string
+}
+
+// Kind implements env.Observation.
+func (Lingering) Kind() string { return "bookie/lingering" }
+
 // startAudits has the bookie count its bytes again now and then, if anyone listens. Those counts decide when space is
 // freed, so one that drifts may otherwise do no harm for hours.
-func (s *storage) startAudits() {
-	if !s.env.Observed() {
-		return
+func (b *bookie) startAudits() {
+	if b.env.Observed() {
+		b.env.Go(b.auditForever)
 	}
-	s.env.Go(func(t env.Task) {
-		for entries := 0; ; {
-			env.Sleep(t, max(auditEvery, time.Duration(entries)*auditPause))
-			var flaw string
-			entries, flaw = s.audit()
-			env.Assert(s.env, flaw == "", "%s", flaw)
+}
+
+func (b *bookie) auditForever(t env.Task) {
+	var earlier, reported []string
+	for entries := 0; ; {
+		env.Sleep(t, max(auditEvery, time.Duration(entries)*auditPause))
+		var flaw string
+		entries, flaw = b.storage.audit()
+		env.Assert(b.env, flaw == "", "%s", flaw)
+
+		work := b.underWay()
+		lingering := slices.DeleteFunc(earlier, func(what string) bool { return !slices.Contains(work, what) })
+		if !slices.Equal(lingering, reported) {
+			b.env.Observe(Lingering{slices.Clone(lingering)})
 		}
-	})
+		earlier, reported = work, lingering
+	}
+}
+
+func (b *bookie) underWay() (work []string) {
+	for _, id := range slices.Sorted(maps.Keys(b.held)) {
+		work = append(work, fmt.Sprint("looking up ledger ", id))
+	}
+	if b.waiting.Len() > 0 {
+		work = append(work, fmt.Sprint("holding a reply for journal record ", b.waiting.Front().after))
+	}
+	if b.checkpointing {
+		work = append(work, fmt.Sprint("making the checkpoint after journal record ", b.storage.replayFrom))
+	}
+	return work
 }
 
 // audit counts the live entries, and names the first invariant that does not hold.

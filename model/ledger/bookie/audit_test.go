@@ -25,11 +25,29 @@ func TestAnAuditFindsACountThatHasDrifted(t *testing.T) {
 			s := &storage{env: e, ledgers: map[int64]*ledgerState{}, tables: []*table{only}}
 			s.index(only.entries[0])
 			spoil(s, only)
-			s.startAudits()
+			(&bookie{env: e, storage: s}).startAudits()
 		})
 		w.RunFor(2 * auditEvery)
 		w.Close()
 		assert.Equal(t, want == "", found == "")
 		assert.Contains(t, found, want)
 	}
+}
+
+func TestAnAuditReportsWorkOnlyWhileItLingers(t *testing.T) {
+	w := sim.New(sim.Config{})
+	defer w.Close()
+	var reports [][]string
+	w.OnObservation(func(_ *sim.Node, fact env.Observation) { reports = append(reports, fact.(Lingering).Work) })
+	b := &bookie{storage: &storage{}, held: map[int64][]heldAdd{7: nil}, checkpointing: true}
+	w.AddNode("bookie", "rack").Boot(func(e env.Env) {
+		b.env = e
+		b.startAudits()
+	})
+	w.RunFor(auditEvery * 3 / 2)
+	b.checkpointing = false
+	w.RunFor(2 * auditEvery)
+	clear(b.held)
+	w.RunFor(2 * auditEvery)
+	assert.Equal(t, [][]string{{"looking up ledger 7"}, {}}, reports)
 }
