@@ -29,7 +29,7 @@ var (
 type Config struct {
 	// Brokers are the addresses at which lookups start, in turn.
 	Brokers []string
-	// Timeout bounds each request, and silence on a connection.
+	// Timeout bounds silence on a connection, and the wait for an answer unless the broker is busy giving others.
 	Timeout time.Duration
 	Bug     bugs.Bug
 }

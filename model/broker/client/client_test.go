@@ -34,3 +34,24 @@ func TestADeadBrokerIsNotTriedAgainWhileAnotherAnswers(t *testing.T) {
 		assert.Equal(t, 1, dials)
 	})
 }
+
+func TestARequestWaitsWhileTheBrokerAnswersOthersButNotForEver(t *testing.T) {
+	play(t, func(s *script) {
+		var outcomes []error
+		ask := func() *protocol.PartitionsResponse {
+			s.env.Go(func(task env.Task) {
+				_, err := s.client.Partitions(task, "topic")
+				outcomes = append(outcomes, err)
+			})
+			return &protocol.PartitionsResponse{Request: s.expect(protocol.Command_PARTITIONS).Partitions.Request}
+		}
+		ask()
+		first, began := s.last.conn, s.task.Now()
+		for !first.closed {
+			s.reply(protocol.Command_PARTITIONS_RESPONSE, &protocol.Command{PartitionsResponse: ask()}, nil)
+			require.NoError(t, outcomes[len(outcomes)-1])
+			s.sleep(timeout / 2)
+		}
+		assert.InDelta(t, 8.5, float64(s.task.Now()-began)/float64(timeout), 0.5)
+	})
+}

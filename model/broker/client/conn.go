@@ -18,7 +18,9 @@ type conn struct {
 	stream    *wire.Stream
 	timer     env.Timer
 	lastHeard time.Duration
-	greeted   bool
+	// lastAnswer is when the broker last answered a request or a send.
+	lastAnswer time.Duration
+	greeted    bool
 	// A proxy drops what it gets before it has reached the broker, so until then commands wait in held.
 	proxied bool
 	held    []func()
@@ -29,9 +31,13 @@ type conn struct {
 }
 
 type request struct {
-	deadline time.Duration
-	done     answerFunc
+	sent time.Duration
+	done answerFunc
 }
+
+// queueTimeouts is how many time-outs a request may wait while the broker answers others. A broker still
+// serves what a client has given up on, so to hang up on a busy one and repeat it all would keep it busy for ever.
+const queueTimeouts = 8
 
 // answerFunc takes the answer to a request, or why there is none.
 type answerFunc func(*protocol.Command, error)
@@ -61,7 +67,7 @@ func (k *conn) checkDeadlines() {
 	k.timer.Reset(timeout / 3)
 	late := now-k.lastHeard > timeout
 	for _, r := range k.requests {
-		late = late || now > r.deadline
+		late = late || now-max(r.sent, k.lastAnswer) > timeout || now-r.sent > queueTimeouts*timeout
 	}
 	if late {
 		k.stream.Abort(errTimedOut)
@@ -79,7 +85,7 @@ func (k *conn) send(kind protocol.Command_Kind, command *protocol.Command) {
 }
 
 func (k *conn) request(id uint64, kind protocol.Command_Kind, command *protocol.Command, done answerFunc) {
-	k.requests[id] = request{k.client.env.Now() + k.client.config.Timeout, done}
+	k.requests[id] = request{k.client.env.Now(), done}
 	k.send(kind, command)
 }
 
@@ -109,6 +115,7 @@ func (k *conn) Frame(frame []byte) error {
 			return consumer.delivered(command.Delivery, sealed)
 		}
 	case command.SendReceipt != nil:
+		k.lastAnswer = k.lastHeard
 		if p := k.producers[command.SendReceipt.GetProducer()]; p != nil {
 			p.settle(command.SendReceipt.GetSequence(), fromWire(command.SendReceipt.Id), nil)
 		}
@@ -144,6 +151,9 @@ func (k *conn) Frame(frame []byte) error {
 		k.send(protocol.Command_PONG, &protocol.Command{Pong: &protocol.Empty{}})
 	default:
 		id, err := outcome(command)
+		if _, waiting := k.requests[id]; waiting {
+			k.lastAnswer = k.lastHeard
+		}
 		k.finish(id, command, err)
 	}
 	return nil
