@@ -17,10 +17,12 @@ import (
 // verifier reads each lasting subscription of its cluster to the end, as its only consumer.
 type verifier struct {
 	*producerClient
+	// seeking counts its drains that have yet to see their markers.
+	seeking int
 }
 
 func (run *queueRun) newVerifier(k *queueClient) squall.Client {
-	v := &verifier{&producerClient{queueClient: k}}
+	v := &verifier{producerClient: &producerClient{queueClient: k}}
 	_, meta := k.cluster.Ledgers(k.env)
 	run.verifiers = append(run.verifiers, v)
 	return squall.Client{
@@ -47,9 +49,9 @@ func (v *verifier) readBack(t env.Task, round int) {
 			continue
 		}
 		draining++
+		v.seeking++
 		v.env.Go(func(t env.Task) {
 			v.drain(t, partition, name.Name, round)
-			v.trial.Advanced()
 			draining--
 		})
 	}
@@ -94,7 +96,20 @@ func (v *verifier) drain(t env.Task, partition, subscription string, round int) 
 	for op.GaveUp {
 		t.Park() // which the progress check reports, if nothing turns out to be lost
 	}
+	v.seeking--
+	v.trial.Advanced()
+	d.keepUnderQuota(t)
 	env.Sleep(t, poll) // for the receipts
+}
+
+// keepUnderQuota takes the other drains' markers, whose backlog on this subscription would block the ones to come.
+func (d *drain) keepUnderQuota(t env.Task) {
+	stillSeeks := func(v *verifier) bool { return v.seeking > 0 }
+	for d.blocks && slices.ContainsFunc(d.verifiers, stillSeeks) {
+		if m, got := d.tap.receive(t, poll*d.cluster.slowness); got {
+			d.tap.ack(m.ID)
+		}
+	}
 }
 
 // readUntilSilence acknowledges every other message in round 1, so that round 2 finds a cursor full of holes.
