@@ -54,9 +54,11 @@ func (r Rate) Needed() int {
 // Worth says in a sentence what it shows that so many other schedules passed.
 func (r Rate) Worth(schedules int) string {
 	switch {
+	case !r.Known() && schedules < 6:
+		return "The trace does not say how often its plan failed, and so few schedules show little."
 	case !r.Known():
 		return fmt.Sprintf("The trace does not say how often its plan failed. A defect that fails fewer than "+
-			"1 schedule in %d could have passed too.", max(schedules/3, 1))
+			"1 schedule in %d could have passed too.", schedules/3)
 	case r.Failed == 0:
 		return fmt.Sprintf("That shows little: with the defect, too, the plan passed all of %d other schedules.", r.Schedules)
 	}
