@@ -105,14 +105,14 @@ func (b *broker) shed(t env.Task, load int) error {
 
 // leastLoaded picks among the brokers with the lowest load at random. With none registered, it is this one.
 func (b *broker) leastLoaded(t env.Task) (url string, least int, err error) {
-	names, err := b.meta.Children(t, availableDir)
+	names, err := b.meta.Stale().Children(t, availableDir)
 	b.env.Rand().Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i] = availableDir + "/" + name
 	}
 	url, least = b.url, -1
-	for i, node := range b.meta.GetAll(t, paths) {
+	for i, node := range b.meta.Stale().GetAll(t, paths) {
 		load, parseErr := strconv.Atoi(string(node.Data))
 		lowestSoFar := least < 0 || load < least
 		if parseErr == nil && lowestSoFar {

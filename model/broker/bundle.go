@@ -64,8 +64,8 @@ func encodeStarts(starts []uint32) []byte {
 	return e.Buf
 }
 
-func (b *broker) readStarts(t env.Task) (starts []uint32, version int32, err error) {
-	data, version, err := b.meta.Get(t, startsPath)
+func (b *broker) readStarts(t env.Task, from *metastore.Store) (starts []uint32, version int32, err error) {
+	data, version, err := from.Get(t, startsPath)
 	if errors.Is(err, proto.NoNode) {
 		return b.createStarts(t)
 	}
@@ -82,7 +82,7 @@ func (b *broker) createStarts(t env.Task) (starts []uint32, version int32, err e
 	}
 	err = b.meta.Create(t, startsPath, encodeStarts(starts))
 	if errors.Is(err, proto.NodeExists) {
-		return b.readStarts(t)
+		return b.readStarts(t, b.meta)
 	}
 	return starts, 0, err
 }
@@ -114,7 +114,7 @@ func (b *broker) acquire(t env.Task, first uint32) (string, error) {
 		return string(holder), err
 	}
 	// The last owner may have split it.
-	starts, _, err := b.readStarts(t)
+	starts, _, err := b.readStarts(t, b.meta)
 	if err != nil {
 		return "", err
 	}
@@ -192,7 +192,7 @@ func (b *broker) release(t env.Task, u *bundle, cause error) {
 
 // split keeps the lower half of a bundle, and leaves the upper for the next lookup to assign.
 func (b *broker) split(t env.Task, u *bundle) error {
-	starts, _, err := b.readStarts(t)
+	starts, _, err := b.readStarts(t, b.meta)
 	canSplit := len(starts) < b.config.MaxBundles && u.first < u.last && !u.releasing
 	if err != nil || !canSplit {
 		return err
@@ -202,7 +202,7 @@ func (b *broker) split(t env.Task, u *bundle) error {
 	b.observeBundle(u)
 	b.closeTopics(t, u, errMoving)
 	for u.live() {
-		starts, version, err := b.readStarts(t)
+		starts, version, err := b.readStarts(t, b.meta)
 		i, done := slices.BinarySearch(starts, u.last+1)
 		if done || err != nil {
 			return err

@@ -51,6 +51,7 @@ func (b *broker) locate(t env.Task, query *protocol.TopicQuery, response *protoc
 
 // findOwner names a topic's owner. If it has none, it redirects to the broker with the least
 // load, and so makes that one authoritative: it takes the bundle without asking further.
+// The answer may be out of date. A client that it misleads is refused, and asks again.
 func (b *broker) findOwner(t env.Task, topic string, authoritative bool) (url string, redirect bool, err error) {
 	hash := protocol.TopicHash(topic)
 	if b.serving(hash) != nil {
@@ -60,7 +61,7 @@ func (b *broker) findOwner(t env.Task, topic string, authoritative bool) (url st
 	l.waiting++
 	defer func() { l.waiting-- }()
 	starts, err := l.starts.do(t, b.crowded(), struct{}{}, func() ([]uint32, error) {
-		starts, _, err := b.readStarts(t)
+		starts, _, err := b.readStarts(t, b.meta.Stale())
 		return starts, err
 	})
 	if err != nil {
@@ -76,7 +77,7 @@ func (b *broker) findOwner(t env.Task, topic string, authoritative bool) (url st
 }
 
 func (b *broker) findBundleOwner(t env.Task, query bundleQuery) (bundleOwner, error) {
-	holder, _, err := b.meta.Get(t, ownerPath(query.first))
+	holder, _, err := b.meta.Stale().Get(t, ownerPath(query.first))
 	if err == nil && string(holder) != b.url {
 		return bundleOwner{url: string(holder)}, nil
 	}

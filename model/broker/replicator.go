@@ -114,7 +114,7 @@ func (b *broker) wakeReplicated(t env.Task) error {
 	if b.config.Cluster == "" {
 		return nil
 	}
-	nodes, err := b.meta.Children(t, replicatedDir)
+	nodes, err := b.meta.Stale().Children(t, replicatedDir)
 	for _, node := range nodes {
 		name, _ := topiclog.FromNodeName(node)
 		url, _, err := b.findOwner(t, name, false)

@@ -63,7 +63,7 @@ func (c *Client) readLoads(t env.Task, bookies []bookie.Cookie) {
 		paths[i] = bookie.CookiesDir + "/" + b.String()
 	}
 	loads := map[bookie.Cookie]int64{}
-	for i, node := range c.meta.GetAll(t, paths) {
+	for i, node := range c.meta.Stale().GetAll(t, paths) {
 		loads[bookies[i]], _ = strconv.ParseInt(string(node.Data), 10, 64)
 	}
 	c.loads, c.loadsRead = loads, c.env.Now()

@@ -1,7 +1,7 @@
 // Package metastore is how the ledger store and the brokers use the coordination
 // service. Its calls block until they have a definite answer: they retry through
 // lost connections and expired sessions, and find out whether a write whose
-// reply was lost took effect. Its reads are linearizable.
+// reply was lost took effect. Its reads are linearizable, unless they go through [Store.Stale].
 package metastore
 
 import (
@@ -20,13 +20,41 @@ var barrier = proto.SetData("/", nil, -2)
 
 // Store keeps one session at a time, and opens another when it ends.
 type Store struct {
+	*connection
+	// staleView is the Store itself if its reads need no quorum.
+	staleView *Store
+}
+
+// connection is what a Store shares with its stale view.
+type connection struct {
 	env     env.Env
 	config  client.Config
 	session *client.Client
+	// A request that is repeated holds one of the lanes. A server still carries out what was in flight on a lost
+	// connection, so to repeat a whole backlog at once could make the next connection time out too, for ever.
+	lanes    [retryLanes]env.Mutex
+	nextLane int
 }
 
+const retryLanes = 16
+
 // Open connects on first use.
-func Open(e env.Env, config client.Config) *Store { return &Store{env: e, config: config} }
+func Open(e env.Env, config client.Config) *Store {
+	stale := &Store{connection: &connection{env: e, config: config}}
+	stale.staleView = stale
+	return &Store{connection: stale.connection, staleView: stale}
+}
+
+// Stale is the same store with reads that the server answers by itself, which spares every server a write to
+// its log. They see all that this store has written or read, but may miss what others have done lately.
+func (s *Store) Stale() *Store { return s.staleView }
+
+// beforeRead must be followed by a read on the same session, which then succeeds only after the barrier.
+func (s *Store) beforeRead(session *client.Client) {
+	if s != s.staleView {
+		session.Send(barrier, func(proto.Response) {})
+	}
+}
 
 // Session is the present session.
 func (s *Store) Session() *client.Client {
@@ -61,19 +89,28 @@ func (s *Store) callWatch(t env.Task, r proto.Request, onEvent func(proto.Event)
 	if r.Op.Ordered() && s.env.Unusual("metastore/slow-write") {
 		env.Sleep(t, env.Between(s.env.Rand(), 0, s.config.Timeout/2))
 	}
-	repeated := false
-	for {
-		session := s.Session()
-		if !r.Op.Ordered() {
-			// The two share a connection, so the read succeeds only after the barrier.
-			session.Send(barrier, func(proto.Response) {})
-		}
-		response := session.CallWatch(t, r, onEvent)
-		if !Indefinite(response.Code) {
-			return response, repeated
-		}
-		repeated = repeated || response.Code == proto.ConnectionLoss
+	response := s.attempt(t, r, onEvent)
+	if !Indefinite(response.Code) {
+		return response, false
 	}
+	lane := &s.lanes[s.nextLane]
+	s.nextLane = (s.nextLane + 1) % retryLanes
+	lane.Lock(t)
+	defer lane.Unlock()
+	repeated := false
+	for Indefinite(response.Code) {
+		repeated = repeated || response.Code == proto.ConnectionLoss
+		response = s.attempt(t, r, onEvent)
+	}
+	return response, repeated
+}
+
+func (s *Store) attempt(t env.Task, r proto.Request, onEvent func(proto.Event)) proto.Response {
+	session := s.Session()
+	if !r.Op.Ordered() {
+		s.beforeRead(session)
+	}
+	return session.CallWatch(t, r, onEvent)
 }
 
 // Get reads a node's content and version.
@@ -96,7 +133,7 @@ func (s *Store) ReadAll(t env.Task, read func(path string) proto.Request, paths 
 	last := len(paths) - 1
 	for {
 		session := s.Session()
-		session.Send(barrier, func(proto.Response) {})
+		s.beforeRead(session)
 		for i, path := range paths[:last] {
 			session.Send(read(path), func(r proto.Response) { responses[i] = r })
 		}
@@ -228,9 +265,10 @@ func (s *Store) Delete(t env.Task, path string, version int32) error {
 
 // Claim makes an ephemeral node unless it exists. It returns the node's content,
 // and the session if the node is this store's own; the claim lasts as long as that does.
+// Another holder may have let go already.
 func (s *Store) Claim(t env.Task, path string, data []byte) (holder []byte, own *client.Client, err error) {
 	for {
-		found, _ := s.call(t, proto.GetData(path))
+		found, _ := s.Stale().call(t, proto.GetData(path))
 		session := s.Session()
 		switch {
 		case found.Code == proto.OK && found.Stat.EphemeralOwner == session.Session():

@@ -13,6 +13,7 @@ import (
 	"github.com/squall/squall/model/coord/zab"
 	"github.com/squall/squall/model/stack/stacktest"
 	"github.com/squall/squall/sim"
+	"github.com/squall/squall/sim/env"
 )
 
 // script has a store on a follower, and a rival on the leader. The node /x exists, with version 0.
@@ -155,5 +156,37 @@ func TestAClaimHasOneHolderUntilItsSessionEnds(t *testing.T) {
 		holder, own = claim(s.rival, "second")
 		assert.Equal(t, "second", holder)
 		assert.NotNil(t, own)
+	})
+}
+
+func TestAStaleReadNeedsNoQuorumAndSeesTheStoresOwnWrites(t *testing.T) {
+	play(t, func(s *script) {
+		s.Do(func() { s.World.Cut(s.leader, s.follower) })
+		require.NoError(t, s.rival.Swap(s.Task, "/x", []byte("new"), 0))
+		data, _, err := s.store.Stale().Get(s.Task, "/x")
+		require.NoError(t, err)
+		assert.Equal(t, "old", string(data))
+
+		s.Do(func() { s.World.Mend(s.leader, s.follower) })
+		s.expect("/x", "new", 1)
+	})
+}
+
+// The disk needs several session time-outs for the backlog.
+func TestABacklogThatOutlastsItsConnectionStillDrains(t *testing.T) {
+	config := stacktest.Small()
+	config.Bookies, config.Brokers, config.World.Disk.Bandwidth = 0, 0, 5000
+	stacktest.Play(t, config, func(scene *stacktest.Scene) {
+		s := &script{Scene: scene}
+		store, left := s.open(s.CoordNodes[0]), 500
+		for range left {
+			s.Env.Go(func(task env.Task) {
+				_, _, err := store.Get(task, "/")
+				assert.NoError(t, err)
+				left--
+			})
+		}
+		s.Sleep(2 * time.Minute)
+		assert.Zero(t, left)
 	})
 }
