@@ -49,7 +49,7 @@ func configureBroker(s squall.Settings) broker.Config {
 	config := broker.Config{
 		KeepAlive:           brokerTimeout.Get(s) / 2,
 		UpkeepEvery:         upkeepEvery,
-		AuditEvery:          upkeepEvery / 2,
+		AuditEvery:          upkeepEvery,
 		IdleAfter:           idleAfter.Get(s),
 		SweepEvery:          sweepEvery.Get(s),
 		ReadBatch:           int64(readBatch.Get(s)),

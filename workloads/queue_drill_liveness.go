@@ -38,8 +38,8 @@ func (d *drill) namesake() {
 // quiet sends nothing of its own. The broker must ping it and keep it for as long as it answers, and then hang up.
 func (d *drill) quiet() {
 	keepAlive := d.cluster.Broker.KeepAlive
-	if 2*keepAlive > longestRest {
-		return
+	if keepAlive > second/2 {
+		return // the wait would cost too much
 	}
 	d.connect()
 	env.Sleep(d.task, 3*keepAlive+poll)

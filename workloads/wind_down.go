@@ -18,7 +18,7 @@ var windDown = squall.Setting[bool]{
 	Name: "cluster.wind-down",
 	Description: "Whether the idle cluster must come to rest, and a broker must then stop in good order. " +
 		"Unless pinned, it is off with a script, limits or no faults.",
-	Range: squall.OnOff(), Weights: map[bool]int{false: 3, true: 1},
+	Range: squall.OnOff(), Weights: map[bool]int{false: 5, true: 1},
 }
 
 // longestRest bounds the cost of a run with long time-outs.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	ticksPerAudit = 8
+	ticksPerAudit = 20
 	// auditPause is the least wait for each connection and watched path, so that a large server has fewer audits.
 	auditPause = 10 * time.Millisecond
 )

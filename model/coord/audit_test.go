@@ -30,7 +30,7 @@ func TestAnAuditFindsWhatIsLeftOfARequestOrAWatch(t *testing.T) {
 			spoil(s, c)
 			s.startAudits()
 		})
-		w.RunFor(time.Second)
+		w.RunFor(3 * time.Second)
 		w.Close()
 		assert.Equal(t, want == "", found == "")
 		assert.Contains(t, found, want)

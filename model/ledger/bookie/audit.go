@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	auditEvery = time.Second
+	auditEvery = 3 * time.Second
 	// auditPause is the least wait for each entry, so that a large bookie has fewer audits.
 	auditPause = 5 * time.Millisecond
 )
