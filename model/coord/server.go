@@ -77,6 +77,7 @@ func Start(e env.Env, config Config) {
 		e.Exit(err)
 	}
 	env.Every(e, config.Tick, s.tick)
+	s.startAudits()
 	if config.OnStart != nil {
 		config.OnStart(func(session int64) { s.submit(&txn{op: opExpire, session: session}) })
 	}

@@ -81,6 +81,7 @@ func (b *bookie) recover(t env.Task) error {
 	}
 	b.lastAdd = b.env.Now() - time.Second
 	b.observeHoldings()
+	b.startAudits()
 	return b.env.Listen(b.config.Addr, func(conn env.Conn) env.Receiver {
 		c := &connection{bookie: b}
 		c.stream = wire.Accept(conn, MaxFrame, c)
