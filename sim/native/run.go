@@ -101,6 +101,9 @@ func (r *run) boot() error {
 	}
 	for _, c := range r.world.clients {
 		node := r.World.Node(c.name)
+		if node == nil && c.Essential {
+			return fmt.Errorf("the plan lacks the client %s", c.name)
+		}
 		if node == nil { // the shrinker takes clients away
 			continue
 		}

@@ -76,6 +76,9 @@ type Client struct {
 	Finish func(*Node)
 	// ReadBack runs twice with all faults healed: in round 1, and in round 2 after every server has lost power.
 	ReadBack func(n *Node, round int)
+	// Essential keeps shrinking from removing the client. Set it if others wait for this one, since
+	// they would wait for ever without it, and that is also a failure of the check progress.
+	Essential bool
 }
 
 // Ops maps each kind of operation to its function. The op's ID is unique in the run, so it makes a good value to write.

@@ -2,6 +2,7 @@ package native_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/squall/squall"
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/overlay"
+	"github.com/squall/squall/nemesis"
 	"github.com/squall/squall/sim/native"
 )
 
@@ -55,6 +57,24 @@ func TestAModelOfOnesOwn(t *testing.T) {
 }
 
 var runsSinceReset int
+
+func TestAPlanMustHaveAnEssentialClient(t *testing.T) {
+	native.Require(t)
+	scenario := native.Scenario("test", func(w *native.World) {
+		w.Server("bob", func(*native.Node) { select {} })
+		w.Client("alice", native.Client{Essential: true})
+		w.Client("carol", native.Client{})
+	})
+	without := func(client string) error {
+		plan, err := scenario.Draw(1, squall.Pins{Faults: []string{"crash"}})
+		require.NoError(t, err)
+		plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n nemesis.Node) bool { return n.Name == client })
+		_, err = scenario.Execute(plan, noOptions)
+		return err
+	}
+	assert.NoError(t, without("carol"))
+	assert.ErrorContains(t, without("alice"), "lacks the client alice")
+}
 
 func TestResetRunsBeforeEachRun(t *testing.T) {
 	for range 2 {

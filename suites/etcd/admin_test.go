@@ -36,7 +36,8 @@ func (c *cluster) newAdmin() native.Client {
 			a.use(c.voters...)
 			c.await(a.removeLost)
 		},
-		ReadBack: a.readBack,
+		ReadBack:  a.readBack,
+		Essential: true,
 	}
 }
 

@@ -107,7 +107,7 @@ func world(w *native.World) {
 	for i := range users {
 		w.Client(fmt.Sprint("user", i+1), c.newUser())
 	}
-	w.Client("scribe", native.Client{Setup: func(n *native.Node) {
+	w.Client("scribe", native.Client{Essential: true, Setup: func(n *native.Node) {
 		c.await(func() bool { return c.isOpen })
 		go c.connect(n, "user", c.voters...).transcribe()
 		// Users move on, so each member also gets one watch that stays with it.

@@ -13,7 +13,8 @@ import (
 
 const healthPoll = 2 * time.Second
 
-var diskError = regexp.MustCompile(`input/output error|no space left on device`)
+// NATS leaves out the cause if it cannot list a folder, or make a file in it.
+var diskError = regexp.MustCompile(`input/output error|no space left on device|directory (is )?not (readable|writable)`)
 
 // supervisor reads a server's log. On a disk error NATS freezes what is affected, fails its health check,
 // and waits to be restarted. A server that is unhealthy for any other reason must recover by itself.
