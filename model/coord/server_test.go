@@ -172,3 +172,24 @@ func TestWritesAndSessionsOutliveTheLeader(t *testing.T) {
 		assert.Equal(t, c.Session(), s.must(c, proto.Exists("/e")).Stat.EphemeralOwner)
 	})
 }
+
+// The link needs 50 ticks for the history.
+func TestAFollowerCatchesUpOverASlowLink(t *testing.T) {
+	for _, neededForQuorum := range []bool{false, true} {
+		play(t, func(s *script) {
+			late := s.followers[0]
+			s.Do(late.Kill)
+			s.must(s.connect(s.leader), proto.Create("/large", make([]byte, 100_000), proto.Persistent))
+			if neededForQuorum {
+				s.Do(s.followers[1].Kill)
+			}
+			s.Sleep(time.Second)
+			s.Do(func() {
+				late.ThrottleLink(100 * time.Millisecond)
+				late.Restart()
+			})
+			s.Sleep(20 * time.Second)
+			assert.True(t, late.HasRole(zab.RoleServing), "needed for the quorum: %t", neededForQuorum)
+		})
+	}
+}

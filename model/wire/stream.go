@@ -44,6 +44,7 @@ type Stream struct {
 	limit   int
 	partial []byte
 	skip    int64 // bytes to come of a frame that was refused
+	read    int64
 	out     Encoder
 	closed  bool
 
@@ -85,6 +86,9 @@ func (s *Stream) Send() {
 	}
 }
 
+// BytesRead counts all that has arrived, with any part of a frame.
+func (s *Stream) BytesRead() int64 { return s.read }
+
 // Close ends the stream without a call to the handler.
 func (s *Stream) Close() {
 	if !s.closed {
@@ -113,6 +117,7 @@ func (s *Stream) discard(b []byte) (rest []byte) {
 
 // Received implements env.Receiver.
 func (s *Stream) Received(b []byte) {
+	s.read += int64(len(b))
 	if s.covered == nil {
 		s.cutFrames(b)
 		return

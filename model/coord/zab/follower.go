@@ -21,8 +21,10 @@ type follower struct {
 	inbox     wire.Queue[message]
 	acked     Zxid
 	lastHeard time.Duration
-	ended     error
-	changed   env.Cond
+	// reported is when it last told the leader that its history was arriving.
+	reported time.Duration
+	ended    error
+	changed  env.Cond
 }
 
 func (p *Peer) follow(t env.Task, leaderID int) error {

@@ -72,8 +72,7 @@ func (f *follower) saveHistory(t env.Task, history []transaction) error {
 
 // expect waits for the next message, which must be of one of the kinds.
 func (f *follower) expect(t env.Task, kinds ...messageKind) (message, error) {
-	hasNews := func() bool { return f.ended != nil || f.inbox.Len() > 0 }
-	if !f.changed.WaitFor(t, f.peer.ticks(initLimit), hasNews) {
+	if !f.awaitNews(t) {
 		return message{}, retryError("the leader did not answer")
 	}
 	if f.ended != nil {
@@ -87,6 +86,34 @@ func (f *follower) expect(t env.Task, kinds ...messageKind) (message, error) {
 		return m, retryError("the leader did not answer")
 	}
 	return m, nil
+}
+
+// awaitNews waits for a message or the end of the connection, for as long as bytes keep coming.
+// A limit on the whole transfer would start a large history again for ever.
+func (f *follower) awaitNews(t env.Task) bool {
+	hasNews := func() bool { return f.ended != nil || f.inbox.Len() > 0 }
+	for silentTicks := 0; silentTicks < initLimit; {
+		read := f.stream.BytesRead()
+		came := f.changed.WaitFor(t, f.peer.config.Tick, hasNews)
+		silentTicks++
+		if f.stream.BytesRead() > read {
+			silentTicks = 0
+			f.reportProgress()
+		}
+		if came {
+			return true
+		}
+	}
+	return false
+}
+
+// reportProgress keeps the leader from giving up on a follower whose history is still arriving.
+func (f *follower) reportProgress() {
+	p := f.peer
+	if f.stage == announced && silentFor(p.env, f.reported, p.ticks(syncLimit)/2) {
+		f.reported = p.env.Now()
+		send(f.stream, message{kind: msgPong, data: p.machine.Gossip()})
+	}
 }
 
 // reportsApplied is true only under a planted bug: the follower reports its last applied zxid, not its last logged.
@@ -119,6 +146,7 @@ func (f *follower) promise(t env.Task) error {
 		ack.zxid = s.committed()
 	}
 	send(f.stream, ack)
+	f.reported = s.env.Now()
 	return nil
 }
 

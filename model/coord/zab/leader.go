@@ -115,8 +115,10 @@ func (l *leader) hasQuorum(counts func(*learner) bool) bool {
 
 func (l *leader) awaitQuorum(t env.Task, counts func(*learner) bool) error {
 	settled := func() bool { return l.ended != nil || l.hasQuorum(counts) }
-	if !l.changed.WaitFor(t, l.peer.ticks(initLimit), settled) {
-		return retryError("no quorum joined in time")
+	for !l.changed.WaitFor(t, l.peer.ticks(initLimit), settled) {
+		if !slices.ContainsFunc(l.learners, (*learner).isCatchingUp) {
+			return retryError("no quorum joined in time")
+		}
 	}
 	return l.ended
 }

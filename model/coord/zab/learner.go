@@ -122,6 +122,15 @@ func (f *learner) receivePromise(m message) {
 	l.changed.Broadcast()
 }
 
+// isCatchingUp reports whether the follower, if there is one, has lately said that its history is arriving.
+func (f *learner) isCatchingUp() bool {
+	if f == nil || f.stage != syncing {
+		return false
+	}
+	p := f.leader.peer
+	return !silentFor(p.env, f.lastHeard, p.ticks(syncLimit))
+}
+
 func (f *learner) heartbeat() {
 	p := f.leader.peer
 	limit := p.ticks(initLimit)

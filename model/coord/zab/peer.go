@@ -56,7 +56,7 @@ const RoleServing = "serving"
 
 // Time-outs, in ticks.
 const (
-	initLimit = 10 // for each step of joining a leader
+	initLimit = 10 // of silence in any step of joining a leader
 	syncLimit = 5  // of silence between a leader and a follower
 )
 
