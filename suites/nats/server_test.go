@@ -41,7 +41,7 @@ func serve(n *native.Node, syncInterval string) {
 	s, err := server.NewServer(options)
 	must(err)
 	s.ConfigureLogger()
-	s.SetLogger(&supervisor{Logger: s.Logger()}, false, false)
+	s.SetLogger(&supervisor{Logger: s.Logger(), watched: s}, false, false)
 	s.Start()
 	for s.Running() {
 		n.SetRole("meta-leader", s.JetStreamIsLeader())

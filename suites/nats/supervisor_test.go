@@ -20,7 +20,8 @@ var diskError = regexp.MustCompile(`input/output error|no space left on device|d
 // and waits to be restarted. A server that is unhealthy for any other reason must recover by itself.
 type supervisor struct {
 	server.Logger
-	alarm sync.Once
+	watched *server.Server
+	alarm   sync.Once
 }
 
 func (s *supervisor) Warnf(format string, args ...any) {
@@ -35,13 +36,17 @@ func (s *supervisor) Errorf(format string, args ...any) {
 
 func (s *supervisor) read(line string) {
 	if diskError.MatchString(line) {
-		s.alarm.Do(func() { go restartIfUnhealthy() })
+		s.alarm.Do(func() { go s.restartIfUnhealthy() })
 	}
 }
 
-func restartIfUnhealthy() {
+func (s *supervisor) restartIfUnhealthy() {
 	for {
 		time.Sleep(healthPoll)
+		// Until then the health check spins on the clock, which stands still while code runs.
+		if !s.watched.ReadyForConnections(healthPoll) {
+			continue
+		}
 		response, err := http.Get("http://localhost:8222/healthz")
 		must(err)
 		must(response.Body.Close())
