@@ -159,7 +159,7 @@ func copyingTime(s squall.Settings) time.Duration {
 }
 
 // reattachTime is how long the costs keep the leader busy if every producer and consumer looks its topic up at
-// once. A client whose request times out hangs up and repeats them all, so a shorter time-out may never be met.
+// once. A client that gets no answer for a time-out hangs up and repeats them all, so a shorter one may never be met.
 func reattachTime(s squall.Settings) time.Duration {
 	perMessage := s.MessageCost(smallMessage)
 	topics := valueOrZero(queueTopics, s)
