@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/squall/squall/checker"
 	"github.com/squall/squall/internal/runner"
 	"github.com/squall/squall/internal/trace"
 	"github.com/squall/squall/model/bugs"
@@ -31,7 +32,8 @@ func TestEachPlantedBugFailsItsTraceAndPassesWithoutItsSwitch(t *testing.T) {
 
 			caught := saved.Revive(t.Context(), executor, saved.Request())
 			require.NoError(t, caught.Err)
-			require.True(t, caught.Result.Fails(saved.Violation.Check), "the trace is stale: make regressions BUGS=%s", entry.Bug)
+			// Under another schedule, a check of each step may see the bug before the trace's own check does.
+			require.Equal(t, checker.Invalid, caught.Result.Verdict, "the trace is stale: make regressions BUGS=%s", entry.Bug)
 
 			fixed := runner.Again(runner.Request{Plan: caught.Plan}, 1, schedulesToPass)
 			runner.Each(t.Context(), executor, fixed, func(run runner.Run) bool {
