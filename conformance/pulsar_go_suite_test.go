@@ -29,6 +29,9 @@ const (
 // tightDeadlines are the tests that allow a request only 100 to 200 ms. They run last, one at a time.
 var tightDeadlines = []string{"TestBatchMessageFlushing", "TestWaitForExclusiveProducer"}
 
+// racesItself starts a goroutine, and must cancel a context before that runs. No broker is involved.
+const racesItself = "TestMemLimitContextCancel"
+
 // TestGoClientsOwnSuite runs the tests of pulsar-client-go's main package, each in its own process and against
 // a new server. Only the addresses in them are changed. It is not parallel, since it keeps the cores busy itself.
 func TestGoClientsOwnSuite(t *testing.T) {
@@ -67,6 +70,9 @@ func runSuiteTest(t *testing.T, binary, name, reasonToSkip string) {
 	}
 	server := servetest.Start(t, t.TempDir(), suiteConfig)
 	test := exec.Command(binary, "-test.run=^"+name+"$", "-test.timeout=2m", "-test.v")
+	if name == racesItself {
+		test.Args = append(test.Args, "-test.cpu=1")
+	}
 	test.Dir = filepath.Dir(binary)
 	test.Env = append(os.Environ(), suiteURLVariable+"=pulsar://"+server.Pulsar)
 	printed, err := test.CombinedOutput()
