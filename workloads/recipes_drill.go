@@ -3,7 +3,6 @@ package workloads
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/squall/squall/model/coord/recipes"
@@ -30,13 +29,10 @@ func (p *peer) drill(t env.Task) {
 	if !recipesExplorer.Get(p.trial.Settings) || !waitsFreely(p.trial) {
 		return
 	}
-	wrong, attempts := "", 0
-	p.trial.DescribeStuck(func() []string { return slices.DeleteFunc([]string{wrong}, isEmpty) })
-	awaitTrue(t, func() bool {
-		attempts++
+	repeatUntilRight(t, p.trial, func(attempt int) string {
 		c := p.cluster
 		d := &recipesDrill{
-			peer: p, task: t, dir: fmt.Sprint("/drill", attempts),
+			peer: p, task: t, dir: fmt.Sprint("/drill", attempt),
 			one: recipes.New(p.env, c.Session(), c.Bug), other: recipes.New(p.env, c.Session(), c.Bug),
 		}
 		d.locks()
@@ -46,10 +42,8 @@ func (p *peer) drill(t env.Task) {
 		d.watcher()
 		d.one.Session().Close(t)
 		d.other.Session().Close(t)
-		wrong = d.wrong
-		return wrong == ""
+		return d.wrong
 	})
-	p.trial.Advanced()
 }
 
 func (d *recipesDrill) require(what string, got, want any) {

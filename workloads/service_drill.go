@@ -40,25 +40,18 @@ func (a *application) drill(t env.Task) {
 	if !serviceExplorer.Get(trial.Settings) || !waitsFreely(trial) || !suitsServiceDrill(trial.Settings) {
 		return
 	}
-	wrong, attempts := "", 0
-	trial.DescribeStuck(func() []string { return slices.DeleteFunc([]string{wrong}, isEmpty) })
-	awaitTrue(t, func() bool {
-		attempts++
+	repeatUntilRight(t, trial, func(attempt int) string {
 		pods := a.runningPods()
 		d := &serviceDrill{application: a, task: t, pod: pods[0], queue: ownQueue}
-		d.queue.Name = fmt.Sprint("drill", attempts)
+		d.queue.Name = fmt.Sprint("drill", attempt)
 		d.open()
 		d.longPolls()
 		d.leases()
 		d.hangUp()
 		d.idleness(pods[len(pods)-1])
-		wrong = d.wrong
-		return wrong == ""
+		return d.wrong
 	})
-	trial.Advanced()
 }
-
-func isEmpty(text string) bool { return text == "" }
 
 // runningPods lists those that are, or else all.
 func (a *application) runningPods() (running []*queues.Client) {
