@@ -68,6 +68,7 @@ const (
 func (p *Planner) drawOps() {
 	times, total := p.drawArrivals(), RunOps.Get(p.Settings)
 	ops := make([]plans.Op, 0, total)
+	var bursts []burst
 	for i, c := range p.mixes {
 		r := p.Rand("ops/" + c.client)
 		hasTwin := i > 0 && slices.Equal(c.mix, p.mixes[i-1].mix)
@@ -75,21 +76,31 @@ func (p *Planner) drawOps() {
 		longestBurst := 1 << r.IntN(4)
 		for left := (total + i) / len(p.mixes); left > 0; {
 			at := times.draw(r).Truncate(time.Microsecond)
-			burst := min(1+r.IntN(longestBurst), left)
-			left -= burst
-			for range burst {
+			size := min(1+r.IntN(longestBurst), left)
+			left -= size
+			bursts = append(bursts, burst{at, len(ops), size})
+			for range size {
 				ops = append(ops, plans.Op{
-					ID: len(ops), Client: c.client, At: nemesis.Duration(at), Kind: kinds[r.IntN(len(kinds))],
+					Client: c.client, At: nemesis.Duration(at), Kind: kinds[r.IntN(len(kinds))],
 					Key: int(at/keyLifetime) + r.IntN(c.keys), Arg: r.IntN(argValues),
 				})
 			}
 		}
 	}
-	slices.SortFunc(ops, func(a, b plans.Op) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
-	for i := range ops {
-		ops[i].ID = i + 1
+	slices.SortFunc(bursts, func(a, b burst) int { return cmp.Or(cmp.Compare(a.at, b.at), a.first-b.first) })
+	p.plan.Ops = make([]plans.Op, 0, len(ops))
+	for _, b := range bursts {
+		p.plan.Ops = append(p.plan.Ops, ops[b.first:][:b.size]...)
 	}
-	p.plan.Ops = ops
+	for i := range p.plan.Ops {
+		p.plan.Ops[i].ID = i + 1
+	}
+}
+
+// burst is some operations in a row that are due at the same time. It is cheaper to sort than they are.
+type burst struct {
+	at          time.Duration
+	first, size int
 }
 
 // weightFactors are drawn from evenly, for each kind in each plan: one in five is left out, and one is tripled.

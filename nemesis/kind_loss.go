@@ -59,7 +59,7 @@ func lossOf(group string) *Kind {
 				if wipes(&n.cluster, s.Group(node)) {
 					node.WipeDisk()
 				}
-				n.absent[node] = s.Fault.Mode == modeGone
+				n.absent.Set(node, s.Fault.Mode == modeGone)
 			})
 		},
 	}

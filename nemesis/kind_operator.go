@@ -90,7 +90,7 @@ func join(s *Strike) func() {
 	n := s.nemesis
 	n.spares = n.spares[len(s.Victims):]
 	for _, node := range s.Victims {
-		n.absent[node] = false
+		n.absent.Set(node, false)
 		node.Restart()
 	}
 	return NoUndo
@@ -98,7 +98,7 @@ func join(s *Strike) func() {
 
 func retire(s *Strike) func() {
 	for _, node := range s.Victims {
-		s.nemesis.absent[node] = true
+		s.nemesis.absent.Set(node, true)
 		node.Terminate()
 		s.World.After(min(stopGrace, s.Lasts()), node.WipeDisk)
 	}

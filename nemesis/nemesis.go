@@ -34,7 +34,7 @@ const (
 type Nemesis struct {
 	world   *sim.World
 	cluster Cluster
-	groups  map[*sim.Node]string
+	groups  sim.PerNode[string]
 	hooks   Hooks
 
 	faults   []Fault
@@ -44,7 +44,7 @@ type Nemesis struct {
 	armed   []*armed
 	watches []*watch
 	// lastSignals has the latest of each kind of signal on each node, sends aside.
-	lastSignals map[*sim.Node][]timedSignal
+	lastSignals sim.PerNode[[]timedSignal]
 	// strikes has the faults that were applied, in order, and missed says why each of the others was not.
 	strikes []*Strike
 	missed  map[*Fault]Miss
@@ -52,28 +52,19 @@ type Nemesis struct {
 	// stops counts the reasons for which each node is down.
 	stops map[*sim.Node]int
 	// absent holds the servers that are not part of the cluster: no longer or, if spare, not yet.
-	absent map[*sim.Node]bool
+	absent sim.PerNode[bool]
 	spares []*sim.Node
 	shared []any
 }
 
 // New makes a nemesis that so far only restarts the processes that exit. The cluster's nodes must be in the world.
 func New(w *sim.World, cluster Cluster) *Nemesis {
-	n := &Nemesis{
-		world:   w,
-		cluster: cluster,
-		groups:  map[*sim.Node]string{},
-		missed:  map[*Fault]Miss{},
-		stops:   map[*sim.Node]int{},
-		absent:  map[*sim.Node]bool{},
-
-		lastSignals: map[*sim.Node][]timedSignal{},
-	}
+	n := &Nemesis{world: w, cluster: cluster, missed: map[*Fault]Miss{}, stops: map[*sim.Node]int{}}
 	for _, planned := range cluster.Nodes {
 		node := w.Node(planned.Name)
-		n.groups[node] = planned.Group
+		n.groups.Set(node, planned.Group)
 		if planned.Spare {
-			n.absent[node] = true
+			n.absent.Set(node, true)
 			n.spares = append(n.spares, node)
 		}
 	}
@@ -207,7 +198,7 @@ func (n *Nemesis) stop(nodes []*sim.Node, how func(*sim.Node)) (restart func()) 
 	return sync.OnceFunc(func() {
 		for _, node := range nodes {
 			n.stops[node]--
-			if n.stops[node] == 0 && !n.absent[node] {
+			if n.stops[node] == 0 && !n.absent.Get(node) {
 				node.Restart()
 			}
 		}

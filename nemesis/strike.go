@@ -35,7 +35,7 @@ func (s *Strike) Lasts() time.Duration { return time.Duration(s.Fault.For) }
 func (s *Strike) TakesOut() bool { return s.Fault.Stays || s.Mode.Harm == Removes }
 
 // Group names the group of a node.
-func (s *Strike) Group(node *sim.Node) string { return s.nemesis.groups[node] }
+func (s *Strike) Group(node *sim.Node) string { return s.nemesis.groups.Get(node) }
 
 // pickPeer takes one of a victim's peers: the one whose new connection set the fault off, or else any.
 func (s *Strike) pickPeer(victim *sim.Node, peers []*sim.Node) *sim.Node {

@@ -29,7 +29,7 @@ type timedSignal struct {
 
 // lastSignal returns nil if the node has had none of the kind.
 func (n *Nemesis) lastSignal(node *sim.Node, signal sim.Signal) *timedSignal {
-	had := n.lastSignals[node]
+	had := n.lastSignals.Get(node)
 	for i := range had {
 		if had[i].signal == signal {
 			return &had[i]
@@ -41,7 +41,7 @@ func (n *Nemesis) lastSignal(node *sim.Node, signal sim.Signal) *timedSignal {
 func (n *Nemesis) noteSignal(node *sim.Node, signal sim.Signal) {
 	last := n.lastSignal(node, signal)
 	if last == nil {
-		n.lastSignals[node] = append(n.lastSignals[node], timedSignal{signal, n.world.Now()})
+		n.lastSignals.Set(node, append(n.lastSignals.Get(node), timedSignal{signal, n.world.Now()}))
 	} else {
 		last.at = n.world.Now()
 	}

@@ -15,16 +15,16 @@ func (n *Nemesis) servers() []*sim.Node {
 // fits reports whether a node is among those that a target allows, as things stand.
 func (n *Nemesis) fits(node *sim.Node, t *Target) bool {
 	switch {
-	case n.absent[node]:
+	case n.absent.Get(node):
 		return false
 	case t.Holder != "" && !node.HasRole(t.Holder):
 		return false
-	case t.Group != "" && n.groups[node] != t.Group:
+	case t.Group != "" && n.groups.Get(node) != t.Group:
 		return false
 	case t.Nodes != "":
 		return slices.Contains(t.Named(), node.Name())
 	default:
-		return t.Group != "" || n.groups[node] != ClientGroup
+		return t.Group != "" || n.groups.Get(node) != ClientGroup
 	}
 }
 
@@ -32,7 +32,7 @@ func (n *Nemesis) fits(node *sim.Node, t *Target) bool {
 func (n *Nemesis) chooseVictims(s *Strike, kind *Kind, tripped *sim.Node) []*sim.Node {
 	target := &s.Fault.Target
 	fitting := filter(n.world.Nodes(), func(node *sim.Node) bool {
-		spared := n.groups[node] == ClientGroup && !kind.HitsClients
+		spared := n.groups.Get(node) == ClientGroup && !kind.HitsClients
 		return !spared && n.fits(node, target)
 	})
 	s.Rand.Shuffle(len(fitting), func(i, j int) { fitting[i], fitting[j] = fitting[j], fitting[i] })

@@ -12,6 +12,8 @@ type directory struct {
 	durable  map[string]dirEntry
 	unsynced []dirChange
 	flushed  int // changes ever settled, so that a sync can name its point
+	// revision rises whenever the names that are sure to survive a power loss may have changed.
+	revision int64
 }
 
 type dirEntry struct {
@@ -43,20 +45,32 @@ func newDirectory() *directory {
 func (d *directory) change(c dirChange) {
 	c.applyTo(d.cached)
 	d.unsynced = append(d.unsynced, c)
+	if c.remove != "" && d.durable[c.remove].exists() {
+		d.revision++
+	}
 }
 
 func (d *directory) flush(upTo int, deleted func(*inode)) {
 	count := max(upTo-d.flushed, 0)
 	for _, c := range d.unsynced[:count] {
-		if c.add == "" && c.entry.file != nil {
-			deleted(c.entry.file)
+		nameless := c.entry.file
+		if c.add != "" {
+			nameless = d.durable[c.add].file
+		}
+		if nameless != nil && (c.add == "" || nameless != c.entry.file) {
+			deleted(nameless)
 		}
 		c.applyTo(d.durable)
+		d.revision++
 	}
 	d.unsynced, d.flushed = slices.Delete(d.unsynced, 0, count), d.flushed+count
 }
 
-func (d *directory) names() []string { return slices.Sorted(maps.Keys(d.cached)) }
+func (d *directory) names() []string {
+	names := slices.AppendSeq(make([]string, 0, len(d.cached)), maps.Keys(d.cached))
+	slices.Sort(names)
+	return names
+}
 
 // losePower keeps or loses each unsynced change on its own: POSIX promises no order.
 func (d *directory) losePower(r *rand.Rand) {
@@ -69,6 +83,7 @@ func (d *directory) losePower(r *rand.Rand) {
 		c.applyTo(d.durable)
 	}
 	d.flushed += len(d.unsynced)
+	d.revision += int64(len(d.unsynced))
 	d.unsynced, d.cached = nil, maps.Clone(d.durable)
 	for _, name := range d.names() {
 		if entry := d.cached[name]; entry.dir != nil {

@@ -39,6 +39,7 @@ func (n *Node) Lose(loss Loss) bool {
 	if loss != LostTail {
 		delete(victim.parent.cached, name)
 		delete(victim.parent.durable, name)
+		victim.parent.revision++
 		n.damaged("%s goes missing", victim.path)
 		return true
 	}

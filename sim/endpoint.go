@@ -60,7 +60,7 @@ func (p *process) Dial(addr string, r env.Receiver) env.Conn {
 		err = env.ErrUnknownHost
 	}
 	if err != nil {
-		near.notifyLater(p, fmt.Errorf("dial %s: %w", addr, err))
+		near.notifyLater(p, r, fmt.Errorf("dial %s: %w", addr, err))
 	} else if p.alive {
 		near.dial(p, target, port)
 	}
@@ -183,8 +183,9 @@ func (e *endpoint) peerFinished(peerStillReads bool) {
 	case e.socket != nil:
 		e.socket.peerFinished()
 	case peerStillReads:
+		owner := e.receiver
 		e.shutDown()
-		e.receiver.Closed(io.EOF)
+		owner.Closed(io.EOF)
 	default:
 		e.end(io.EOF)
 	}
@@ -228,14 +229,16 @@ func (e *endpoint) forget() {
 	last.index = e.index
 	p.endpoints = p.endpoints[:len(p.endpoints)-1]
 	e.process = nil
+	e.setReceiver(nil) // its link keeps the endpoint for a while, which must not keep a dead process's memory
 	e.in().resume()
 }
 
 // end is called when the peer's last word arrives.
 func (e *endpoint) end(cause error) {
+	owner := e.receiver
 	e.forget()
 	if e.socket == nil {
-		e.receiver.Closed(cause)
+		owner.Closed(cause)
 		return
 	}
 	e.out.keep(0)
@@ -246,22 +249,22 @@ func (e *endpoint) end(cause error) {
 func (e *endpoint) abort(cause error) {
 	e.out.keep(0)
 	e.lost = true
-	p := e.process
+	p, owner := e.process, e.receiver
 	if p != nil {
 		e.forget()
 		if e.socket != nil {
 			e.socket.broke(cause)
 		} else {
-			e.notifyLater(p, cause)
+			e.notifyLater(p, owner, cause)
 		}
 	}
 	e.peer().watchPeer()
 }
 
-func (e *endpoint) notifyLater(p *process, cause error) {
+func (e *endpoint) notifyLater(p *process, owner env.Receiver, cause error) {
 	p.After(0, func() {
 		if !e.muted {
-			e.receiver.Closed(cause)
+			owner.Closed(cause)
 		}
 	})
 }

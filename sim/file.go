@@ -80,7 +80,7 @@ func (f *file) change(c fileChange) {
 	w.digest.add(uint64(c.offset))
 	w.digest.addBytes(c.data)
 	f.inode.unpack()
-	w.reserve(f.inode, c.offset+len(c.data))
+	f.inode.cached = w.buffers.grow(f.inode.cached, c.offset+len(c.data))
 	f.inode.apply(c)
 	f.disk.wrote(len(c.data))
 	w.signal(f.disk.node, Wrote)

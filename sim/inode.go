@@ -23,6 +23,7 @@ type inode struct {
 	// packed, if set, takes the place of cached. Then nothing is unsynced or unwritten.
 	packed *packed
 	rested bool
+	few    [1]undo // most files never have more that are unsynced
 }
 
 // fileChange writes data at offset or, if data is nil, truncates there.
@@ -41,8 +42,7 @@ type undo struct {
 func (c fileChange) applyTo(content []byte) []byte {
 	end := c.offset + len(c.data)
 	if end > cap(content) {
-		// Room for a slightly larger successor, or for as much again in a file that keeps growing.
-		content = append(make([]byte, 0, max(2*cap(content), end+end/8+64)), content...)
+		content = append(make([]byte, 0, largerCapacity(cap(content), end)), content...)
 	}
 	if size := len(content); c.data == nil || end > size {
 		content = content[:end]
@@ -55,6 +55,9 @@ func (c fileChange) applyTo(content []byte) []byte {
 func (n *inode) apply(c fileChange) {
 	size := len(n.cached)
 	u := undo{offset: c.offset, length: len(c.data), oldSize: size}
+	if n.unsynced == nil {
+		n.unsynced = n.few[:0]
+	}
 	if len(n.unsynced) == 0 {
 		n.replaced = n.replaced[:0]
 	} else if len(n.replaced) > SectorSize {
@@ -66,31 +69,15 @@ func (n *inode) apply(c fileChange) {
 		n.replaced = append(n.replaced, n.cached[c.offset:min(size, c.offset+len(c.data))]...)
 		u.overwritten = n.replaced[start:]
 	}
-	n.cached, n.unsynced = c.applyTo(n.cached), append(n.unsynced, u)
+	n.cached = c.applyTo(n.cached)
+	n.unsynced = append(n.unsynced, u)
 }
-
-// mostSpare and largestSpare bound the memory that waits for new files.
-const mostSpare, largestSpare = 32, 4 << 20
 
 // recycle takes the memory of a file that has lost its last name for good.
 func (w *World) recycle(n *inode) {
-	worthKeeping := SectorSize < cap(n.cached) && cap(n.cached) <= largestSpare
-	if n.handles == 0 && len(n.unsynced) == 0 && worthKeeping {
-		if len(w.spare) == mostSpare {
-			w.spare = slices.Delete(w.spare, 0, 1)
-		}
-		w.spare, n.cached = append(w.spare, n.cached[:0]), nil
-	}
-}
-
-// reserve moves a file that is about to outgrow its memory into that of a deleted one, if one is large enough.
-func (w *World) reserve(n *inode, size int) {
-	if size <= max(cap(n.cached), SectorSize) {
-		return
-	}
-	if i := slices.IndexFunc(w.spare, func(b []byte) bool { return cap(b) >= size && cap(b) < 8*size }); i >= 0 {
-		n.cached = append(w.spare[i], n.cached...)
-		w.spare = slices.Delete(w.spare, i, i+1)
+	if n.handles == 0 && len(n.unsynced) == 0 {
+		w.buffers.free(n.cached)
+		n.cached = nil
 	}
 }
 

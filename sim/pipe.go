@@ -88,8 +88,9 @@ func (p *pipe) finished() bool {
 func (p *pipe) sendData(b []byte) {
 	w := p.node.world
 	if p.bytes == nil {
-		p.bytes = make([]byte, 0, 256)
+		p.bytes = w.buffers.grow(nil, len(b))
 	}
+	// Growing must leave the old memory alone: a process that is connected to itself may be reading it.
 	p.bytes = append(p.bytes, b...)
 	last, leaves := len(p.segments)-1, p.link.from.spend(1, len(b))
 	backToBack := p.inFlight() > 0 && p.lastSend == leaves && p.segments[last].kind == segmentData
@@ -340,7 +341,10 @@ func (p *pipe) compact() {
 	if p.first >= p.inFlight() {
 		p.segments, p.first = p.segments[:copy(p.segments, p.segments[p.first:])], 0
 	}
-	if p.read >= len(p.bytes)-p.read {
+	if p.queued() == 0 {
+		p.node.world.buffers.free(p.bytes)
+		p.bytes, p.read = nil, 0
+	} else if p.read >= p.queued() {
 		p.bytes, p.read = p.bytes[:copy(p.bytes, p.bytes[p.read:])], 0
 	}
 }

@@ -13,6 +13,15 @@ type Platter struct {
 	// dir is the folder as it was last found under root, or nil.
 	root, dir *directory
 	scratch   []byte
+	// found has the last two files that were asked for, since a check reads a log and its mark after every fsync.
+	found [2]foundFile
+}
+
+type foundFile struct {
+	dir      *directory
+	revision int64
+	name     string
+	inode    *inode
 }
 
 // Platter returns a view of a folder, which need not exist yet.
@@ -38,13 +47,7 @@ func (p *Platter) Changes() int64 {
 	if dir == nil {
 		return 0
 	}
-	changes := 1 + int64(dir.flushed)<<32
-	for _, c := range dir.unsynced {
-		if c.remove != "" && dir.durable[c.remove].exists() {
-			changes++
-		}
-	}
-	return changes
+	return 1 + dir.revision
 }
 
 // Names yields the names of the files, in no fixed order.
@@ -66,10 +69,20 @@ func (p *Platter) Has(name string) bool { return p.file(name) != nil }
 // file finds the file that a name is sure to have. One that is being replaced is still the old one.
 func (p *Platter) file(name string) *inode {
 	dir := p.folder()
-	if dir == nil || dir.isRemoving(name) {
+	if dir == nil {
 		return nil
 	}
-	return dir.durable[name].file
+	for i := range p.found {
+		if f := &p.found[i]; f.dir == dir && f.revision == dir.revision && f.name == name {
+			return f.inode
+		}
+	}
+	if dir.isRemoving(name) {
+		return nil
+	}
+	file := dir.durable[name].file
+	p.found[0], p.found[1] = foundFile{dir, dir.revision, name, file}, p.found[0]
+	return file
 }
 
 func (d *directory) isRemoving(name string) bool {

@@ -80,6 +80,8 @@ func (p *process) stop() {
 	for len(p.tasks) > 0 {
 		p.tasks[len(p.tasks)-1].unwind()
 	}
+	// Cancelled events still point here, and must not keep the program's memory.
+	p.listeners, p.onStop, p.states = nil, nil, nil
 }
 
 func (p *process) Logf(format string, args ...any) {

@@ -55,8 +55,10 @@ func (d *digest) add(v uint64) {
 	*d = digest(x ^ x>>31)
 }
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 func (d *digest) addBytes(b []byte) {
-	d.add(uint64(len(b))<<32 | uint64(crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli))))
+	d.add(uint64(len(b))<<32 | uint64(crc32.Checksum(b, castagnoli)))
 }
 
 // chance is true in perMille of a thousand calls.

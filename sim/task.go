@@ -12,7 +12,9 @@ type task struct {
 	event
 	index int // in process.tasks; -1 once finished
 	woken bool
-	body  func(env.Task)
+	// crashed is set once its process has ended.
+	crashed bool
+	body    func(env.Task)
 	*coroutine
 }
 
@@ -22,7 +24,6 @@ type coroutine struct {
 	resume  func() (struct{}, bool)
 	stop    func()
 	yield   func(struct{}) bool
-	stopped bool
 }
 
 // mostIdle bounds the coroutines that a burst of tasks leaves behind.
@@ -39,7 +40,7 @@ func (w *World) takeCoroutine() *coroutine {
 		c.yield = yield
 		for {
 			c.current.runBody()
-			if c.stopped || len(w.idle) >= mostIdle {
+			if len(w.idle) >= mostIdle {
 				return
 			}
 			c.current = nil
@@ -71,7 +72,9 @@ func (p *process) Go(run func(env.Task)) {
 
 func (t *task) runBody() {
 	defer t.finish()
-	t.body(t)
+	if !t.crashed {
+		t.body(t)
+	}
 }
 
 // finish catches a panic on the task's own stack, where its trace still is.
@@ -84,8 +87,8 @@ func (t *task) finish() {
 
 func (t *task) unwind() {
 	t.unlist()
-	t.stopped = true
-	t.stop()
+	t.crashed = true
+	t.resume()
 }
 
 func (t *task) unlist() {
@@ -102,7 +105,10 @@ func (t *task) unlist() {
 func (t *task) Now() time.Duration { return t.process.Now() }
 
 func (t *task) Park() {
-	if !t.yield(struct{}{}) {
+	if !t.crashed {
+		t.yield(struct{}{})
+	}
+	if t.crashed {
 		panic(unwinding{})
 	}
 }

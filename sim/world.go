@@ -64,9 +64,8 @@ type World struct {
 
 	backOffEnds time.Duration
 
-	idle []*coroutine
-	// spare holds the memory of deleted files, for new ones.
-	spare [][]byte
+	idle    []*coroutine
+	buffers buffers
 
 	nodes  []*Node
 	byName map[string]*Node

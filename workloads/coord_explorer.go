@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/squall/squall"
@@ -170,13 +171,15 @@ func (x *treeExplorer) awaitReaping(t env.Task) {
 // apply does nothing once the subtree's state is unknown.
 func (x *treeExplorer) apply(t env.Task, r solo.Request) {
 	if x.knowsState() {
-		x.exchange(t, r.String(), x.toWire(r), func(zxid int64) solo.Reply { return x.spec.Apply(r, zxid) })
+		x.exchange(t, &r, x.toWire(r), func(zxid int64) solo.Reply { return x.spec.Apply(r, zxid) })
 	}
 }
 
 // exchange makes a request, and holds the reply and the events before it to the specification. It repeats a read that
 // is lost with its connection, so one that always costs the connection fails the run.
-func (x *treeExplorer) exchange(t env.Task, text string, request proto.Request, right func(zxid int64) solo.Reply) {
+func (x *treeExplorer) exchange(
+	t env.Task, text fmt.Stringer, request proto.Request, right func(zxid int64) solo.Reply,
+) {
 	x.requestsLeft--
 	for {
 		answered := x.attempt(t, text, request, right)
@@ -187,7 +190,7 @@ func (x *treeExplorer) exchange(t env.Task, text string, request proto.Request, 
 }
 
 func (x *treeExplorer) attempt(
-	t env.Task, text string, request proto.Request, right func(zxid int64) solo.Reply,
+	t env.Task, text fmt.Stringer, request proto.Request, right func(zxid int64) solo.Reply,
 ) (answered bool) {
 	var onEvent func(proto.Event)
 	if request.Watch || request.Op == proto.OpAddWatch {
@@ -225,21 +228,30 @@ func (x *treeExplorer) judge(e *answers.Exchange, response *proto.Response, wrot
 			return
 		}
 	}
-	e.Got, e.Want = x.fromWire(response).String(), right(zxid).String()
+	got, want := &treeAnswer{reply: x.fromWire(response)}, treeAnswer{reply: right(zxid)}
 	// A reply without a zxid does not say which changes came before it.
 	if zxid != 0 {
-		e.Got += afterEvents(x.events)
-		e.Want += afterEvents(x.spec.TakeEvents())
+		got.events, want.events = x.events, x.spec.TakeEvents()
 		x.events, x.reconnected = nil, false
+	}
+	e.Got = got
+	if !got.reply.Equal(want.reply) || !slices.Equal(got.events, want.events) {
+		e.Want = want
 	}
 	x.cluster.answers = append(x.cluster.answers, e)
 }
 
-func afterEvents(events []solo.Event) string {
-	if len(events) == 0 {
-		return ""
+// treeAnswer is a reply, with the events that came before it.
+type treeAnswer struct {
+	reply  solo.Reply
+	events []solo.Event
+}
+
+func (a treeAnswer) String() string {
+	if len(a.events) == 0 {
+		return a.reply.String()
 	}
-	return fmt.Sprint(" after the events ", events)
+	return fmt.Sprintf("%v after the events %v", a.reply, a.events)
 }
 
 // takeChanges gives those that were committed in the subtree up to a zxid, and that it has not given before.

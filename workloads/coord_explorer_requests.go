@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/squall/squall/checker/answers"
 	"github.com/squall/squall/checker/coord/solo"
 	"github.com/squall/squall/model/coord/proto"
 	"github.com/squall/squall/sim/env"
@@ -170,7 +171,7 @@ func (x *treeExplorer) badRequest(t env.Task, d dice) {
 	}
 	r := pick(d, refusals...)
 	text := fmt.Sprintf("operation %d on %q, mode %d", r.Op, r.Path, r.Mode)
-	x.exchange(t, text, r.Request, func(int64) solo.Reply { return solo.Reply{Code: r.code} })
+	x.exchange(t, answers.Text(text), r.Request, func(int64) solo.Reply { return solo.Reply{Code: r.code} })
 }
 
 func (x *treeExplorer) toWirePath(at string) string {
@@ -207,12 +208,13 @@ func (x *treeExplorer) fromWire(r *proto.Response) solo.Reply {
 	s := &r.Stat
 	reply := solo.Reply{
 		Code: solo.Code(r.Code), Path: x.fromWirePath(r.Path), Data: r.Data, Count: r.Descendants,
-		Names: slices.Sorted(slices.Values(r.Children)),
+		Names: r.Children,
 		Stat: solo.Stat{
 			Czxid: s.Czxid, Mzxid: s.Mzxid, Pzxid: s.Pzxid, Owner: s.EphemeralOwner, Version: s.Version,
 			Cversion: s.Cversion, Aversion: s.Aversion, DataLength: s.DataLength, NumChildren: s.NumChildren,
 		},
 	}
+	slices.Sort(reply.Names)
 	if r.Op == proto.OpGetEphemerals {
 		for i, at := range reply.Names {
 			reply.Names[i] = x.fromWirePath(at)

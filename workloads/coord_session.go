@@ -221,7 +221,8 @@ func (s *session) learn(step *coordspec.Step, response *proto.Response) {
 	case step.Kind == coordspec.Get:
 		step.Value = string(response.Data)
 	case step.Kind == coordspec.Children:
-		s.children[step.Path] = slices.Sorted(slices.Values(response.Children))
+		s.children[step.Path] = slices.Clone(response.Children)
+		slices.Sort(s.children[step.Path])
 	}
 	if stat.Czxid != 0 && !step.Sequential {
 		s.versions[step.Path] = stat.Version

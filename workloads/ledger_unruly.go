@@ -3,7 +3,6 @@ package workloads
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/squall/squall"
@@ -75,7 +74,8 @@ func (k *ledgerClient) readOwn(t env.Task, _ squall.Op) {
 	}
 }
 
-var oversizeEntry = sync.OnceValue(func() []byte { return make([]byte, ledger.MaxEntry+1) })
+// oversizeEntry is never read. Outside the heap, it takes no memory and does not count towards the next collection.
+var oversizeEntry [ledger.MaxEntry + 1]byte
 
 // badRequest must be refused, and leave the writer as it was.
 func (k *ledgerClient) badRequest(t env.Task, op squall.Op) {
@@ -84,7 +84,7 @@ func (k *ledgerClient) badRequest(t env.Task, op squall.Op) {
 	if writer == nil {
 		return
 	}
-	k.expectRefusedAdd(t, writer, oversizeEntry(), ledger.ErrTooLarge)
+	k.expectRefusedAdd(t, writer, oversizeEntry[:], ledger.ErrTooLarge)
 	reader := writer.Reader()
 	first, _ := oneOf([]int64{-1, reader.Len()}, op.Arg)
 	_, err := reader.Read(t, first, 1)

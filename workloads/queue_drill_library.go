@@ -115,7 +115,7 @@ func (d *drill) sendTimeout() {
 	first := d.sendThrough(producer, client.Outgoing{})
 	env.Sleep(d.task, pick(d.dice, 0, timeout/2, 2*timeout))
 	second := d.sendThrough(producer, client.Outgoing{})
-	tooLarge := d.sendThrough(producer, client.Outgoing{Payload: oversizeEntry()[:protocol.MaxMessage+1]})
+	tooLarge := d.sendThrough(producer, client.Outgoing{Payload: oversizeEntry[:protocol.MaxMessage+1]})
 	d.awaitOutcome(tooLarge)
 	d.expect("a message that is too large", describeRefusal(tooLarge.err), notAllowed)
 	d.repeatUntil("the producer's refusal", func() bool { return describeRefusal(producer.Refusal()) == notAllowed })

@@ -107,7 +107,7 @@ func (d *drill) oversize() {
 	d.connect()
 	m := d.completed(&protocol.Metadata{})
 	size := pick(d.dice, protocol.MaxMessage+1, protocol.MaxFrame)
-	d.expectRefusedMessage(m, protocol.Seal(m, oversizeEntry()[:size]), notAllowed)
+	d.expectRefusedMessage(m, protocol.Seal(m, oversizeEntry[:size]), notAllowed)
 }
 
 func (d *drill) unknownConsumer() {

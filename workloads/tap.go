@@ -25,8 +25,8 @@ type stepChecks struct {
 	multis   coordspec.Multis
 	space    checker.Result
 
-	coordWatches  map[*sim.Node]*coordWatch
-	bookieWatches map[*sim.Node]*bookieWatch
+	coordWatches  sim.PerNode[*coordWatch]
+	bookieWatches sim.PerNode[*bookieWatch]
 	// loadedOn has the broker that last loaded each topic, while that has it. browsed has the topics that had a reader.
 	loadedOn map[string]topicLoading
 	browsed  map[string]bool
@@ -35,24 +35,23 @@ type stepChecks struct {
 	registered map[*sim.Node]int64
 	// bundles counts those of the whole cluster.
 	bundles int
-	stirs   map[*sim.Node]stir
+	stirs   sim.PerNode[stir]
 }
 
 func (c *cluster) watchSteps() {
 	now := c.trial.World.Now
 	c.stepChecks = stepChecks{
 		ensemble: zabspec.NewEnsemble(now), sessions: coordspec.NewSessions(now), store: ledgerspec.NewStore(now),
-		space:        checker.Result{Verdict: checker.Valid},
-		coordWatches: map[*sim.Node]*coordWatch{}, bookieWatches: map[*sim.Node]*bookieWatch{},
+		space:    checker.Result{Verdict: checker.Valid},
 		loadedOn: map[string]topicLoading{}, browsed: map[string]bool{},
-		lingering: map[*sim.Node][]string{}, registered: map[*sim.Node]int64{}, stirs: map[*sim.Node]stir{},
+		lingering: map[*sim.Node][]string{}, registered: map[*sim.Node]int64{},
 	}
 	c.storage = queuespec.NewStorage(c.store, now)
 	for _, node := range c.coords {
-		c.coordWatches[node] = newCoordWatch(c, node)
+		c.coordWatches.Set(node, newCoordWatch(c, node))
 	}
 	for _, node := range c.bookies {
-		c.bookieWatches[node] = &bookieWatch{cluster: c, node: node}
+		c.bookieWatches.Set(node, &bookieWatch{cluster: c, node: node})
 	}
 }
 
@@ -62,9 +61,9 @@ func (s *stepChecks) onSignal(node *sim.Node, signal sim.Signal) {
 	if signal == sim.Stopped {
 		delete(s.lingering, node)
 	}
-	if w := s.coordWatches[node]; w != nil {
+	if w := s.coordWatches.Get(node); w != nil {
 		w.onSignal(signal)
-	} else if w := s.bookieWatches[node]; w != nil {
+	} else if w := s.bookieWatches.Get(node); w != nil {
 		w.onSignal(signal)
 	} else if signal == sim.Stopped {
 		maps.DeleteFunc(s.loadedOn, func(_ string, l topicLoading) bool { return l.broker == node })

@@ -135,7 +135,7 @@ type sessionReport struct {
 }
 
 func (c *cluster) tapPeer(dialer, server *sim.Node) (toServer, toDialer sim.Tap) {
-	p := &peerTap{cluster: c, dialer: c.coordWatches[dialer], listener: c.coordWatches[server]}
+	p := &peerTap{cluster: c, dialer: c.coordWatches.Get(dialer), listener: c.coordWatches.Get(server)}
 	if p.dialer == nil {
 		return sim.Tap{}, sim.Tap{}
 	}
@@ -218,7 +218,7 @@ type pendingSync struct {
 }
 
 func (c *cluster) tapSession(client, server *sim.Node) (toServer, toClient sim.Tap) {
-	s := &sessionTap{cluster: c, client: client, server: c.coordWatches[server]}
+	s := &sessionTap{cluster: c, client: client, server: c.coordWatches.Get(server)}
 	toServer.Read = frames(s.serverReads)
 	if !c.Coord.LocalSync {
 		toServer.Sent = frames(s.fromClient)

@@ -81,7 +81,7 @@ type bookieTap struct {
 }
 
 func (c *cluster) tapBookie(client, server *sim.Node) (toServer, toClient sim.Tap) {
-	b := &bookieTap{bookieWatch: c.bookieWatches[server], client: client}
+	b := &bookieTap{bookieWatch: c.bookieWatches.Get(server), client: client}
 	return sim.Tap{Sent: frames(b.fromClient)}, sim.Tap{Sent: frames(b.fromBookie)}
 }
 
@@ -191,7 +191,7 @@ func layoutOf(id int64, parsed *ledger.Layout) *ledgerspec.Layout {
 func (c *cluster) unfreed() string {
 	exists := func(id int64) bool { return c.store.Layout(id) != nil }
 	for _, node := range c.guard.remaining(c.bookies, nil) {
-		w := c.bookieWatches[node]
+		w := c.bookieWatches.Get(node)
 		if w.files == nil {
 			continue
 		}

@@ -49,9 +49,13 @@ func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] 
 
 // expect has the check of answers compare one that has just come with the only right one.
 func (c *cluster) expect(e env.Env, episode, request, got, want string) {
-	c.answers = append(c.answers, &answers.Exchange{
-		Span: c.trial.History.Moment(e.Name()), Episode: episode, Request: request, Got: got, Want: want,
-	})
+	exchange := &answers.Exchange{
+		Span: c.trial.History.Moment(e.Name()), Episode: episode, Request: answers.Text(request), Got: answers.Text(got),
+	}
+	if got != want {
+		exchange.Want = answers.Text(want)
+	}
+	c.answers = append(c.answers, exchange)
 }
 
 func (c *cluster) checkAnswers() checker.Result { return answers.Check(c.answers) }

@@ -32,7 +32,7 @@ func (c *cluster) addUpkeepGoals() {
 		t.Goal(c.unfreed)
 	}
 	t.World.OnProbe(func(node *sim.Node, probe string) {
-		if w := c.bookieWatches[node]; w != nil && probe == "bookie/checkpoint" {
+		if w := c.bookieWatches.Get(node); w != nil && probe == "bookie/checkpoint" {
 			w.restartCount()
 		}
 	})
@@ -50,14 +50,14 @@ func (c *cluster) uncheckpointed() func() string {
 	}
 	return func() (missed string) {
 		for _, node := range c.guard.remaining(c.coords, nil) {
-			w := c.coordWatches[node]
+			w := c.coordWatches.Get(node)
 			owes := w.owesSnapshot()
 			if unchanged(node, w.snapshotsSeen) && owes {
 				missed = fmt.Sprintf("%s has saved no snapshot after %d more transactions", node.Name(), w.unsaved)
 			}
 		}
 		for _, node := range c.guard.remaining(c.bookies, nil) {
-			w := c.bookieWatches[node]
+			w := c.bookieWatches.Get(node)
 			if unchanged(node, w.round) && w.journalled >= c.Bookie.CheckpointEvery {
 				missed = fmt.Sprintf("%s has made no checkpoint after %d more entries", node.Name(), w.journalled)
 			}

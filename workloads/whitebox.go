@@ -44,20 +44,20 @@ func (c *cluster) observe(node *sim.Node, fact env.Observation) {
 	switch fact := fact.(type) {
 	case *coord.Applied:
 		c.replicas.Applied(name, fact.Previous, fact.Zxid, c.items(fact.Changed))
-		c.coordWatches[node].noteApplied()
+		c.coordWatches.Get(node).noteApplied()
 		if changedNoNode := len(fact.Changed) == 1 && len(fact.Nodes) == 0; changedNoNode {
-			c.coordWatches[node].leases.Applied(fact.Zxid)
+			c.coordWatches.Get(node).leases.Applied(fact.Zxid)
 		}
 		if fact.Zxid > c.lastZxid {
 			c.lastZxid = fact.Zxid
-			c.coordWatches[node].server.Applies(fact.Zxid)
+			c.coordWatches.Get(node).server.Applies(fact.Zxid)
 			c.multis.Applied(name, fact.Zxid, len(fact.Nodes), now)
 			c.commit(node, fact)
 		}
 	case coord.State:
 		c.replicas.State(name, fact.Zxid, c.items(fact.Items))
 		if fact.Zxid > 0 && !node.HasRole(zab.RoleServing) {
-			c.coordWatches[node].server.Restores(fact.Zxid)
+			c.coordWatches.Get(node).server.Restores(fact.Zxid)
 		}
 	case zab.Replayed:
 		c.replicas.Replayed(name, int64(fact.Snapshot), int64(fact.First))

@@ -46,7 +46,7 @@ type stir struct {
 }
 
 func (c *cluster) noteStir(node *sim.Node, what string) {
-	c.stirs[node] = stir{c.trial.World.Now(), what}
+	c.stirs.Set(node, stir{c.trial.World.Now(), what})
 }
 
 // rest is the goal that each node, sooner or later, goes for longer than its time-outs without a stir.
@@ -65,7 +65,7 @@ func (r *rest) restless() (missed string) {
 		r.began = now
 	}
 	for _, node := range r.trial.World.Nodes() {
-		last := r.stirs[node]
+		last := r.stirs.Get(node)
 		if now-max(last.at, r.began) >= r.length {
 			r.rested[node] = true
 		}

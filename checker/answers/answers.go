@@ -2,15 +2,26 @@
 // part of a system, or those that a protocol forbids.
 package answers
 
-import "github.com/squall/squall/checker"
+import (
+	"fmt"
 
-// Exchange is a request, with the answer that it got and the one that it should have got.
+	"github.com/squall/squall/checker"
+)
+
+// Exchange is a request, with the answer that it got. Few are ever shown, so they are put into words only then.
 type Exchange struct {
 	checker.Span
 	// Episode names the exchanges that work on the same state, and so explain each other.
-	Episode            string
-	Request, Got, Want string
+	Episode      string
+	Request, Got fmt.Stringer
+	// Want is the right answer, or nil if that is what it got.
+	Want fmt.Stringer
 }
+
+// Text is a request or an answer that is in words already.
+type Text string
+
+func (t Text) String() string { return string(t) }
 
 func (x *Exchange) String() string { return x.Describe("%.200s → %.300s", x.Request, x.Got) }
 
@@ -20,7 +31,7 @@ const mostShown = 12
 // Check reports the first exchange with a wrong answer.
 func Check(exchanges []*Exchange) checker.Result {
 	for i, wrong := range exchanges {
-		if wrong.Got == wrong.Want {
+		if wrong.Want == nil {
 			continue
 		}
 		var witness []checker.Witnessed

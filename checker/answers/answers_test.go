@@ -14,7 +14,13 @@ import (
 func TestAWrongAnswerIsShownWithItsOwnEpisode(t *testing.T) {
 	recorder := checker.NewRecorder(func() time.Duration { return 0 })
 	exchange := func(episode, request, got, want string) *answers.Exchange {
-		return &answers.Exchange{Span: recorder.Moment("c"), Episode: episode, Request: request, Got: got, Want: want}
+		x := &answers.Exchange{
+			Span: recorder.Moment("c"), Episode: episode, Request: answers.Text(request), Got: answers.Text(got),
+		}
+		if got != want {
+			x.Want = answers.Text(want)
+		}
+		return x
 	}
 	history := []*answers.Exchange{exchange("a", "create x", "ok", "ok"), exchange("b", "create y", "ok", "ok")}
 	assert.Equal(t, checker.Result{Verdict: checker.Valid, Examined: 2}, answers.Check(history))

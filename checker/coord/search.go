@@ -125,8 +125,7 @@ func (h nodeHistory) search(path string) *checker.Finding {
 
 // witness is the first reply that cannot be explained, and the few that came before it.
 func (h nodeHistory) witness() []checker.Witnessed {
-	byReturn := slices.Clone(h)
-	slices.SortFunc(byReturn, func(a, b opStep) int { return cmp.Compare(a.op.Returned, b.op.Returned) })
+	byReturn := h.byReturn()
 	culprit := sort.Search(len(byReturn), func(i int) bool {
 		return h.until(byReturn[i].op.Returned).explore() == checker.Invalid
 	})
@@ -155,7 +154,7 @@ func (h nodeHistory) until(place int64) nodeHistory {
 }
 
 func (h nodeHistory) explore() checker.Verdict {
-	if h.legalAsInvoked() {
+	if h.legalInOrder() || h.byReturn().legalInOrder() {
 		return checker.Valid
 	}
 	operations := make([]porcupine.Operation, len(h))
@@ -166,8 +165,14 @@ func (h nodeHistory) explore() checker.Verdict {
 	return budget.Explore(registerModel(), operations)
 }
 
-// legalAsInvoked tries the order of invocation, which respects real time and spares most nodes a search.
-func (h nodeHistory) legalAsInvoked() bool {
+func (h nodeHistory) byReturn() nodeHistory {
+	sorted := slices.Clone(h)
+	slices.SortStableFunc(sorted, func(a, b opStep) int { return cmp.Compare(a.op.Returned, b.op.Returned) })
+	return sorted
+}
+
+// legalInOrder spares most nodes a search: the order of invocation and that of return both respect real time.
+func (h nodeHistory) legalInOrder() bool {
 	var state register
 	for _, w := range h {
 		legal, next := state.step(w.step)

@@ -53,7 +53,8 @@ func numbered(f Folder, suffix string) (numbers []int64) {
 }
 
 func fileName(number int64, suffix string) string {
-	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(number))) + suffix
+	digits := hex.AppendEncode(make([]byte, 0, 16), binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(number)))
+	return string(digits) + suffix
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -158,12 +158,22 @@ func (l *log) obsolete() (name string, judged bool) {
 
 // readMark gives the count of the latest sound slot, or zero.
 func readMark(content []byte) (records int64) {
-	var latest int64
-	for offset := 0; offset+markSize <= len(content); offset += markStride {
-		slot := content[offset:][:markSize]
-		if int64At(slot, 0) > latest && unseal(slot, 0) != nil {
-			latest, records = int64At(slot, 0), int64At(slot, 8)
+	later, earlier := markSlot(content, 0), markSlot(content, markStride)
+	if earlier != nil && int64At(earlier, 0) > int64At(later, 0) {
+		later, earlier = earlier, later
+	}
+	for _, slot := range [][]byte{later, earlier} {
+		if slot != nil && int64At(slot, 0) > 0 && unseal(slot, 0) != nil {
+			return int64At(slot, 8)
 		}
 	}
-	return records
+	return 0
+}
+
+// markSlot returns nil if the file ends before the slot does.
+func markSlot(content []byte, offset int) []byte {
+	if len(content) < offset+markSize {
+		return nil
+	}
+	return content[offset:][:markSize]
 }

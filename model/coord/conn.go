@@ -101,7 +101,7 @@ func (c *conn) Frame(frame []byte) error {
 	p.xid = d.Int32()
 	p.request.Op = proto.Op(d.Int32())
 	body := d.Rest()
-	err := p.request.Decode(d)
+	err := c.server.decode(&p.request, d)
 	switch {
 	case d.Err() != nil:
 		return d.Err()

@@ -16,6 +16,7 @@ import (
 	"github.com/squall/squall/model/coord/proto"
 	"github.com/squall/squall/model/coord/tree"
 	"github.com/squall/squall/model/coord/zab"
+	"github.com/squall/squall/model/wire"
 	"github.com/squall/squall/sim/env"
 )
 
@@ -53,10 +54,13 @@ type server struct {
 	conns      map[int64]*conn // by id
 	watches    watchTable
 	identities map[string][]proto.Identity
-	// observed is reused for each transaction.
-	observed Applied
-	leases   leases
-	traffic  traffic
+	leases     leases
+	traffic    traffic
+
+	// These are reused for each transaction.
+	submitted wire.Encoder
+	steps     []proto.Request
+	observed  Applied
 }
 
 // Start runs a server in the process.

@@ -30,7 +30,8 @@ type txn struct {
 }
 
 func (s *server) submit(x *txn) {
-	e := &wire.Encoder{Buf: make([]byte, 0, 32+len(x.identities)+len(x.body))}
+	e := &s.submitted
+	e.Buf = e.Buf[:0]
 	e.Int32(int32(x.op))
 	e.Int64(x.session)
 	e.Int64(x.conn)
@@ -74,6 +75,18 @@ func (s *server) decodeIdentities(encoded []byte) []proto.Identity {
 		s.identities[string(encoded)] = identities
 	}
 	return identities
+}
+
+// decode reads a request whose Op is set. A multi's steps are valid until the next call.
+func (s *server) decode(r *proto.Request, d *wire.Decoder) error {
+	if r.Op != proto.OpMulti {
+		return r.Decode(d)
+	}
+	clear(s.steps)
+	r.Steps = s.steps[:0]
+	err := r.Decode(d)
+	s.steps = r.Steps
+	return err
 }
 
 func mustDecode(zxid zab.Zxid, err error) {
@@ -133,7 +146,7 @@ func (s *server) evaluate(x *txn) proto.Response {
 		return proto.Response{}
 	}
 	request := proto.Request{Op: x.op}
-	mustDecode(s.applied, request.Decode(wire.NewDecoder(x.body)))
+	mustDecode(s.applied, s.decode(&request, wire.NewDecoder(x.body)))
 	var response proto.Response
 	if x.op != proto.OpSync {
 		caller := tree.Caller{

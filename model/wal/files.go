@@ -20,10 +20,10 @@ var ErrDamaged = errors.New("synced data is damaged")
 // Missing is the ErrDamaged of a file that should exist.
 func Missing(name string) error { return fmt.Errorf("%s is missing: %w", name, ErrDamaged) }
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 // Checksum is CRC-32C, continued from seed.
-func Checksum(seed uint32, b []byte) uint32 {
-	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), b)
-}
+func Checksum(seed uint32, b []byte) uint32 { return crc32.Update(seed, castagnoli, b) }
 
 // EnsureDir makes a directory and its parents if need be. It also syncs them,
 // since a process that was killed may have left changes in the page cache.
@@ -90,7 +90,8 @@ func RemoveFile(t env.Task, disk env.Disk, name string) error {
 // WriteFile replaces a file atomically and durably by the parts, and appends a checksum for ReadFile.
 // The files of a directory share one temporary name, so only one of them may be written at a time.
 func WriteFile(t env.Task, disk env.Disk, name string, parts ...[]byte) error {
-	temporary := path.Join(path.Dir(name), "incomplete")
+	dir := path.Dir(name)
+	temporary := path.Join(dir, "incomplete")
 	if err := disk.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -112,7 +113,7 @@ func WriteFile(t env.Task, disk env.Disk, name string, parts ...[]byte) error {
 	if err := disk.Rename(temporary, name); err != nil {
 		return err
 	}
-	return syncDir(t, disk, path.Dir(name))
+	return syncDir(t, disk, dir)
 }
 
 func checksumOf(parts [][]byte) []byte {
@@ -159,7 +160,8 @@ type Series struct {
 
 // Path names the file of a number. Names sort as their numbers do.
 func (s Series) Path(number int64) string {
-	return s.Dir + "/" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(number))) + s.Suffix
+	digits := hex.AppendEncode(make([]byte, 0, 16), binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(number)))
+	return s.Dir + "/" + string(digits) + s.Suffix
 }
 
 // List returns the numbers that have a file, in rising order. A missing directory has none.

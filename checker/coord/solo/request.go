@@ -5,7 +5,9 @@
 package solo
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -113,7 +115,7 @@ type Stat struct {
 	Version, Cversion, Aversion, DataLength, NumChildren int32
 }
 
-// Reply is any reply. Two are the same if their Strings are.
+// Reply is any reply.
 type Reply struct {
 	Code Code
 	Path string
@@ -124,6 +126,15 @@ type Reply struct {
 	ACL   []Grant
 	Count int32
 	Steps []Reply
+}
+
+// Equal reports whether two replies say the same. No data differs from empty data.
+func (r Reply) Equal(other Reply) bool {
+	sameData := (r.Data == nil) == (other.Data == nil) && bytes.Equal(r.Data, other.Data)
+	sameLists := slices.Equal(r.Names, other.Names) && slices.Equal(r.ACL, other.ACL) &&
+		slices.EqualFunc(r.Steps, other.Steps, Reply.Equal)
+	return sameData && sameLists &&
+		r.Code == other.Code && r.Path == other.Path && r.Stat == other.Stat && r.Count == other.Count
 }
 
 // words builds a text of the fields that are set.

@@ -1,8 +1,6 @@
 package solo
 
 import (
-	"maps"
-	"path"
 	"slices"
 	"strings"
 )
@@ -20,6 +18,8 @@ type node struct {
 // Tree is the subtree, with the session that uses it.
 type Tree struct {
 	nodes map[string]node
+	// paths has their names in order. A change replaces the slice, so a multi's copy may share it.
+	paths []string
 	// zxid is that of the write being applied.
 	zxid int64
 
@@ -33,28 +33,37 @@ type Tree struct {
 
 // New makes a subtree whose root was created, empty and open to all, at a zxid.
 func New(zxid int64) *Tree {
-	return &Tree{nodes: map[string]node{"/": {acl: Open(), stat: Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid}}}}
+	root := node{acl: Open(), stat: Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid}}
+	return &Tree{nodes: map[string]node{"/": root}, paths: []string{"/"}}
 }
 
 // Attach starts a client on a host, in a new session or an old one. It has no watches, and these logins.
 func (t *Tree) Attach(session int64, host string, logins []string) {
-	*t = Tree{nodes: t.nodes, session: session, host: host, watches: map[watch]bool{}}
+	*t = Tree{nodes: t.nodes, paths: t.paths, session: session, host: host, watches: map[watch]bool{}}
 	for _, login := range logins {
 		t.digests = append(t.digests, Digest(login))
 	}
 }
 
-// Paths lists the nodes in order.
-func (t *Tree) Paths() []string { return slices.Sorted(maps.Keys(t.nodes)) }
+// Paths lists the nodes in order. The slice may not be changed.
+func (t *Tree) Paths() []string { return t.paths }
 
-func (t *Tree) pathsWhere(keep func(string, node) bool) []string {
-	return slices.DeleteFunc(t.Paths(), func(p string) bool { return !keep(p, t.nodes[p]) })
+func (t *Tree) pathsWhere(keep func(string, node) bool) (kept []string) {
+	for _, p := range t.paths {
+		if keep(p, t.nodes[p]) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
-func (t *Tree) children(parent string) []string {
-	names := t.pathsWhere(func(p string, _ node) bool { return p != "/" && path.Dir(p) == parent })
-	for i, child := range names {
-		names[i] = path.Base(child)
+func (t *Tree) children(parent string) (names []string) {
+	prefix := strings.TrimSuffix(parent, "/") + "/"
+	for _, p := range t.paths {
+		name, isBelow := strings.CutPrefix(p, prefix)
+		if isBelow && name != "" && !strings.Contains(name, "/") {
+			names = append(names, name)
+		}
 	}
 	return names
 }

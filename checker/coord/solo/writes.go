@@ -72,6 +72,8 @@ func (t *Tree) create(r Request) Reply {
 	}
 	parent.created++
 	t.nodes[at], t.nodes[above] = n, parent
+	place, _ := slices.BinarySearch(t.paths, at)
+	t.paths = slices.Insert(slices.Clip(t.paths), place, at)
 	t.announce(Created, at)
 	t.changeChildren(above)
 	if r.Op == Create {
@@ -109,6 +111,7 @@ func (t *Tree) delete(r Request) Code {
 func (t *Tree) remove(at string) {
 	t.announce(Deleted, at)
 	delete(t.nodes, at)
+	t.paths = slices.DeleteFunc(slices.Clone(t.paths), func(p string) bool { return p == at })
 	t.changeChildren(path.Dir(at))
 }
 

@@ -68,9 +68,10 @@ func appendSized(e *wire.Encoder, m proto.Message) {
 	e.Int32(0)
 	start := len(e.Buf)
 	var err error
-	e.Buf, err = proto.MarshalOptions{}.MarshalAppend(e.Buf, m)
+	// The reader checks the required fields, so a pass over them here would only repeat that.
+	e.Buf, err = proto.MarshalOptions{AllowPartial: true}.MarshalAppend(e.Buf, m)
 	if err != nil {
-		panic(err) // a required field is missing, which is our own mistake
+		panic(err) // proto2 has no other message that cannot be encoded
 	}
 	binary.BigEndian.PutUint32(e.Buf[start-4:], uint32(len(e.Buf)-start))
 }
@@ -93,7 +94,9 @@ func UnknownRequest(command *Command) (request uint64, found bool) {
 	return request, number == 1 && kind == protowire.VarintType && size > 0
 }
 
-func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
 // Seal encodes a message as it is sent, stored and delivered.
 func Seal(metadata *Metadata, payload []byte) []byte {

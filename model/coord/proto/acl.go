@@ -92,11 +92,13 @@ func EncodeACLs(e *wire.Encoder, list []ACL) {
 	}
 }
 
-// DecodeACLs reads a list.
+var sharedOpenACL = OpenACL()
+
+// DecodeACLs reads a list, which may not be changed.
 func DecodeACLs(d *wire.Decoder) []ACL {
 	if bytes.HasPrefix(d.Rest(), []byte(encodedOpenACL)) {
 		d.Take(len(encodedOpenACL))
-		return OpenACL()
+		return sharedOpenACL
 	}
 	return wire.List(d, 12, func(d *wire.Decoder) ACL { return ACL{Perms(d.Int32()), DecodeIdentity(d)} })
 }

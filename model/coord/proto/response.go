@@ -1,6 +1,10 @@
 package proto
 
-import "github.com/squall/squall/model/wire"
+import (
+	"slices"
+
+	"github.com/squall/squall/model/wire"
+)
 
 // ReplyHeader starts every frame from a server but its handshake.
 type ReplyHeader struct {
@@ -111,7 +115,7 @@ func (r *Response) decodeBody(d *wire.Decoder) {
 	case OpGetData:
 		r.Data, r.Stat = d.Bytes(), DecodeStat(d)
 	case OpGetACL:
-		r.ACL, r.Stat = DecodeACLs(d), DecodeStat(d)
+		r.ACL, r.Stat = slices.Clone(DecodeACLs(d)), DecodeStat(d)
 	case OpCountDescendants:
 		r.Descendants = d.Int32()
 	case OpWhoAmI:

@@ -51,6 +51,10 @@ func (t *Tree) NodeItem(path string) Item {
 	if n == nil {
 		return Item{Key: path}
 	}
+	return n.item()
+}
+
+func (n *node) item() Item {
 	s := &n.stat
 	f := fingerprint(1).with(s.Czxid).with(s.Mzxid).with(s.Pzxid)
 	f = f.with(s.Ctime).with(s.Mtime).with(s.EphemeralOwner)
@@ -62,7 +66,7 @@ func (t *Tree) NodeItem(path string) Item {
 			f = f.with(int64(acl.Perms)).withBytes([]byte(acl.Scheme)).withBytes([]byte(acl.ID))
 		}
 	}
-	return Item{path, max(uint64(f), 1)}
+	return Item{n.path, max(uint64(f), 1)}
 }
 
 // SessionItem describes a session.
@@ -78,7 +82,7 @@ func (t *Tree) SessionItem(id int64) Item {
 // Items describes every node and session.
 func (t *Tree) Items() []Item {
 	items := make([]Item, 0, len(t.nodes)+len(t.sessions))
-	walk(t.nodes["/"], func(n *node) { items = append(items, t.NodeItem(n.path)) })
+	walk(t.nodes["/"], func(n *node) { items = append(items, n.item()) })
 	for _, s := range t.sessions {
 		items = append(items, t.SessionItem(s.ID))
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 func (t *Tree) multi(c *Caller, steps []proto.Request) ([]proto.Response, proto.Code) {
-	results := make([]proto.Response, len(steps))
+	t.results = slices.Grow(t.results[:0], len(steps)+1) // never nil, which is a multi that did not run
+	results := t.results[:len(steps)]
 	eventsBefore := len(t.events)
 	t.inMulti = true
 	defer t.endMulti()

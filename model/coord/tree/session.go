@@ -26,6 +26,9 @@ func (t *Tree) sessionIndex(id int64) (int, bool) {
 
 // Session finds a live session, or returns nil.
 func (t *Tree) Session(id int64) *Session {
+	if id == 0 {
+		return nil // the owner of most nodes
+	}
 	if i, found := t.sessionIndex(id); found {
 		return t.sessions[i]
 	}

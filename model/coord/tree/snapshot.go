@@ -56,6 +56,8 @@ func Restore(snapshot []byte) (*Tree, error) {
 			container: d.Bool(),
 			stat:      proto.DecodeStat(d),
 		}
+		parent, _ := proto.Split(n.path)
+		n.parent = t.nodes[parent]
 		if !t.canAttach(n) {
 			return nil, fmt.Errorf("snapshot: node %q: %w", n.path, wire.ErrMalformed)
 		}
@@ -68,10 +70,9 @@ func Restore(snapshot []byte) (*Tree, error) {
 }
 
 func (t *Tree) canAttach(n *node) bool {
-	parent, _ := proto.Split(n.path)
 	owner := n.stat.EphemeralOwner
 	isNew := t.nodes[n.path] == nil
-	hasParent := n.path == "/" || t.nodes[parent] != nil
+	hasParent := n.path == "/" || n.parent != nil
 	ownerLives := owner == 0 || t.Session(owner) != nil
 	return isNew && hasParent && ownerLives
 }

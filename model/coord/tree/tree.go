@@ -52,6 +52,7 @@ type Tree struct {
 	events     []Event
 	inMulti    bool
 	undo       []undoStep
+	results    []proto.Response
 }
 
 // reservedPaths exist from the start, as in ZooKeeper, and cannot be deleted.
@@ -63,7 +64,8 @@ func empty() *Tree { return &Tree{nodes: map[string]*node{}, containers: map[str
 func New() *Tree {
 	t := empty()
 	for _, path := range reservedPaths {
-		t.attach(&node{path: path, data: []byte{}, acl: proto.OpenACL()})
+		parent, _ := proto.Split(path)
+		t.attach(&node{path: path, parent: t.nodes[parent], data: []byte{}, acl: proto.OpenACL()})
 	}
 	t.nodes["/zookeeper/config"].acl[0].Perms = proto.PermRead
 	return t
@@ -83,14 +85,13 @@ func (t *Tree) announce(how proto.EventType, n *node) {
 	t.events = append(t.events, Event{proto.Event{Type: how, Path: n.path}, n.acl})
 }
 
-// attach links a node into every index. Its parent must exist.
+// attach links a node into every index. Its parent must be set.
 func (t *Tree) attach(n *node) {
 	t.nodes[n.path] = n
 	if n.path == "/" {
 		return
 	}
-	parent, name := proto.Split(n.path)
-	n.parent, n.name = t.nodes[parent], name
+	_, n.name = proto.Split(n.path)
 	n.parent.children.add(n)
 	if n.container {
 		t.containers[n.path] = n
@@ -102,7 +103,9 @@ func (t *Tree) attach(n *node) {
 
 func (t *Tree) detach(n *node) {
 	delete(t.nodes, n.path)
-	delete(t.containers, n.path)
+	if n.container {
+		delete(t.containers, n.path)
+	}
 	n.parent.children.remove(n)
 	if owner := t.Session(n.stat.EphemeralOwner); owner != nil {
 		delete(owner.ephemerals, n.path)

@@ -12,6 +12,7 @@ import (
 
 // Write runs create, delete, setData, setACL or multi, and keeps the request's ACL. It copies Data,
 // which would hold a whole transaction in memory. Where several errors apply, the order of the tests is ZooKeeper's.
+// The Steps of a multi's response are valid until the next write.
 func (t *Tree) Write(c *Caller, r *proto.Request) proto.Response {
 	response := proto.Response{Op: r.Op}
 	var n *node
@@ -86,7 +87,7 @@ func (t *Tree) create(c *Caller, r *proto.Request) (*node, proto.Code) {
 		return nil, proto.NoChildrenForEphemerals
 	}
 	n := &node{
-		path: path, data: bytes.Clone(r.Data), acl: acl, container: r.Mode == proto.Container,
+		path: path, parent: parent, data: bytes.Clone(r.Data), acl: acl, container: r.Mode == proto.Container,
 		stat: proto.Stat{Czxid: c.Zxid, Mzxid: c.Zxid, Pzxid: c.Zxid, Ctime: c.Time, Mtime: c.Time},
 	}
 	if r.Mode.IsEphemeral() {

@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/squall/squall/model/wire"
@@ -60,6 +61,7 @@ func (f *follower) Frame(frame []byte) error {
 	if f.stage == broadcasting {
 		return f.handle(m)
 	}
+	m.data = bytes.Clone(m.data)
 	f.inbox.Push(m)
 	f.changed.Broadcast()
 	return nil

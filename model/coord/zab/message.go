@@ -53,6 +53,7 @@ func send(s *wire.Stream, m message) {
 	s.Send()
 }
 
+// decodeMessage leaves the data in the frame.
 func decodeMessage(frame []byte) (message, error) {
 	d := wire.NewDecoder(frame)
 	m := message{
@@ -60,7 +61,7 @@ func decodeMessage(frame []byte) (message, error) {
 		from:  int(d.Byte()),
 		epoch: d.Int32(),
 		zxid:  Zxid(d.Int64()),
-		data:  d.Bytes(),
+		data:  d.View(),
 	}
 	return m, d.Err()
 }

@@ -122,7 +122,7 @@ func (p *Peer) Role() Role { return p.role }
 // LeadsIdly reports whether the peer believes that it leads, and has no proposal outstanding.
 func (p *Peer) LeadsIdly() bool { return p.role == Leading && p.store.last() == p.store.committed() }
 
-// Submit asks for a transaction to be ordered, and keeps the bytes. Those from
+// Submit asks for a transaction to be ordered, and copies the bytes. Those from
 // one peer keep their order; a suffix of them is lost if the peer's role changes.
 func (p *Peer) Submit(txn []byte) {
 	switch p.role {

@@ -32,6 +32,7 @@ type store struct {
 	machine StateMachine
 	log     *wal.Log
 	record  wire.Encoder
+	arena   wire.Arena
 
 	// damaged is set from when synced data is found to be wrong until a leader has replaced it all.
 	damaged bool
@@ -145,7 +146,9 @@ func (s *store) extend(txns ...transaction) error {
 	return nil
 }
 
+// append copies the transaction's data.
 func (s *store) append(txn transaction) {
+	txn.data = s.arena.Copy(txn.data)
 	s.push(txn)
 	s.record.Buf = s.record.Buf[:0]
 	s.record.Int64(int64(txn.zxid))
