@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/squall/squall/model/wire"
 )
 
@@ -29,7 +27,7 @@ func AppendMember(batch []byte, key string, payload []byte) []byte {
 // NextMember reads one message of a batch. The payload points into the input.
 func NextMember(d *wire.Decoder) (key string, payload []byte, err error) {
 	member := &Member{}
-	err = proto.Unmarshal(d.View(), member)
+	err = unmarshal(d.View(), member)
 	payload = d.Take(int(member.GetSize()))
 	return member.GetKey(), payload, errors.Join(err, d.Err())
 }

@@ -76,11 +76,20 @@ func appendSized(e *wire.Encoder, m proto.Message) {
 	binary.BigEndian.PutUint32(e.Buf[start-4:], uint32(len(e.Buf)-start))
 }
 
+// unmarshal gives errors that read the same in every build. The library's have a space that
+// is non-breaking in some, and a refusal that quotes one would change a run's digest.
+func unmarshal(b []byte, m proto.Message) error {
+	if err := proto.Unmarshal(b, m); err != nil {
+		return errors.New(strings.ReplaceAll(err.Error(), "\u00a0", " "))
+	}
+	return nil
+}
+
 // Read splits a frame into its command and its sealed message, which points into the frame.
 func Read(frame []byte) (kind Command_Kind, command *Command, sealed []byte, err error) {
 	d := wire.NewDecoder(frame)
 	command = &Command{}
-	err = errors.Join(proto.Unmarshal(d.View(), command), d.Err())
+	err = errors.Join(unmarshal(d.View(), command), d.Err())
 	return Command_Kind(command.GetKind()), command, d.Rest(), err
 }
 
@@ -135,6 +144,6 @@ func Unseal(sealed []byte) (metadata *Metadata, payload []byte, err error) {
 
 func decodeMessage(d *wire.Decoder) (metadata *Metadata, payload []byte, err error) {
 	metadata = &Metadata{}
-	err = errors.Join(proto.Unmarshal(d.View(), metadata), d.Err())
+	err = errors.Join(unmarshal(d.View(), metadata), d.Err())
 	return metadata, d.Rest(), err
 }

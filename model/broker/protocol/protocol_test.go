@@ -10,6 +10,11 @@ import (
 	"github.com/squall/squall/model/wire"
 )
 
+func TestAnErrorReadsTheSameInEveryBuild(t *testing.T) {
+	_, _, err := protocol.Unseal([]byte{0, 0, 0, 1, 0xff})
+	require.EqualError(t, err, "proto: cannot parse invalid wire-format data")
+}
+
 func FuzzFrame(f *testing.F) {
 	one := new(uint64(1))
 	command, err := proto.Marshal(&protocol.Command{
