@@ -101,7 +101,7 @@ func (w *coordWatch) onSignal(signal sim.Signal) {
 }
 
 // A message between peers is [kind][sender][epoch][zxid][data].
-const zabVote, zabPong = 1, 17
+const zabVote, zabAck, zabPong, zabSync, zabConfirmed = 1, 13, 17, 20, 22
 
 var zabKinds = [256]zabspec.Kind{
 	3: zabspec.NewEpoch, 4: zabspec.AckEpoch, 5: zabspec.AckEpochAgain, 7: zabspec.Trunc, 8: zabspec.Snap,
@@ -124,13 +124,16 @@ type peerTap struct {
 	*cluster
 	dialer, listener *coordWatch
 	link             *zabspec.Link
-	// sent and read count the dialer's bytes, and reports has its replies to heartbeats that are on their way.
+	// sent and read count the dialer's bytes, and reports has those of its messages that count once they are read.
 	sent, read int
-	reports    []sessionReport
+	reports    wire.Queue[followerReport]
 }
 
-type sessionReport struct {
+// followerReport is a reply to a heartbeat, which vouches for sessions, or else a message that a sync may rest on.
+type followerReport struct {
 	end      int
+	at       time.Duration
+	isPong   bool
 	sessions []int64
 }
 
@@ -155,7 +158,10 @@ func (p *peerTap) fromDialer(frame []byte) {
 			p.dialer.server.Votes(candidate, m.Epoch, m.Zxid)
 		}
 	case zabPong:
-		p.reports = append(p.reports, sessionReport{end: p.sent, sessions: p.dialer.leases.Report()})
+		p.reports.Push(followerReport{end: p.sent, isPong: true, sessions: p.dialer.leases.Report()})
+	case zabAck, zabSync, zabConfirmed:
+		p.reports.Push(followerReport{end: p.sent, at: p.trial.World.Now()})
+		p.link.Sent(m)
 	default:
 		p.link.Sent(m)
 	}
@@ -163,9 +169,12 @@ func (p *peerTap) fromDialer(frame []byte) {
 
 func (p *peerTap) listenerReads(b []byte) {
 	p.read += len(b)
-	for len(p.reports) > 0 && p.reports[0].end <= p.read {
-		p.listener.leases.Reported(p.reports[0].sessions)
-		p.reports = slices.Delete(p.reports, 0, 1)
+	for p.reports.Len() > 0 && p.reports.Front().end <= p.read {
+		if report := p.reports.Pop(); report.isPong {
+			p.listener.leases.Reported(report.sessions)
+		} else {
+			p.listener.leases.Followed(p.dialer.leases, report.at)
+		}
 	}
 }
 

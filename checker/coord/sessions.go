@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"slices"
 	"time"
 
 	"github.com/squall/squall/checker"
@@ -9,7 +10,8 @@ import (
 // Sessions checks, as the servers run, two promises that no client can verify: that a session expires only after
 // its leader has had no sign of it for its whole time-out, and that a sync consults a quorum.
 type Sessions struct {
-	now func() time.Duration
+	now     func() time.Duration
+	servers []*Leases
 	// timeouts has the shortest that each session was ever granted.
 	timeouts map[int64]time.Duration
 	// connects has the session of each transaction that opens or moves one, by zxid.
@@ -37,10 +39,18 @@ func (s *Sessions) Granted(zxid, session int64, timeout time.Duration) {
 // Synced checks the reply to a sync. committed is the last zxid that was when the client sent it, at a time.
 func (s *Sessions) Synced(server, client string, sent time.Duration, committed, replied int64) {
 	s.examined++
-	if replied > committed || s.found != nil {
+	consulted := func(leader *Leases) bool { return 2*(1+leader.followersSince(sent)) > len(s.servers) }
+	switch {
+	case s.found != nil:
+		return
+	case replied < committed:
+		s.found = checker.Violation("%s answered a sync from a state that lacks an earlier commit.", server)
+	case !slices.ContainsFunc(s.servers, consulted):
+		s.found = checker.Violation("%s answered a sync although no leader had heard from a quorum since it was sent.",
+			server)
+	default:
 		return
 	}
-	s.found = checker.Violation("%s answered a sync although no quorum had committed anything since it was sent.", server)
 	s.found.AddMoment(client, sent, "sends a sync, when zxid %#x is committed", committed)
 	s.found.AddMoment(server, s.now(), "answers it at zxid %#x", replied)
 }
@@ -54,6 +64,9 @@ type Leases struct {
 	heard    map[int64]sign
 	// unreported has the sessions whose requests have come since its last reply to a heartbeat.
 	unreported map[int64]struct{}
+	// id is its place among the servers. followed has, by id, when each sent the last word of support that it has read.
+	id       int
+	followed []time.Duration
 }
 
 // sign is a moment by the server's own clock, and by the world's.
@@ -61,7 +74,12 @@ type sign struct{ local, at time.Duration }
 
 // Server starts the record of a server, whose time-outs go by its own clock.
 func (s *Sessions) Server(name string, clock func() time.Duration) *Leases {
-	return &Leases{sessions: s, server: name, clock: clock, heard: map[int64]sign{}, unreported: map[int64]struct{}{}}
+	l := &Leases{
+		sessions: s, server: name, clock: clock, id: len(s.servers),
+		heard: map[int64]sign{}, unreported: map[int64]struct{}{},
+	}
+	s.servers = append(s.servers, l)
+	return l
 }
 
 func (l *Leases) sign() sign { return sign{l.clock(), l.sessions.now()} }
@@ -102,6 +120,23 @@ func (l *Leases) Reported(sessions []int64) {
 	for _, session := range sessions {
 		l.heard[session] = now
 	}
+}
+
+// Followed records that a leader has read a message which shows that a server still followed it at some time.
+func (l *Leases) Followed(by *Leases, at time.Duration) {
+	for len(l.followed) <= by.id {
+		l.followed = append(l.followed, -1)
+	}
+	l.followed[by.id] = max(l.followed[by.id], at)
+}
+
+func (l *Leases) followersSince(since time.Duration) (count int) {
+	for _, at := range l.followed {
+		if at >= since {
+			count++
+		}
+	}
+	return count
 }
 
 // Expires checks a leader's proposal to end a session.

@@ -37,12 +37,36 @@ func TestASessionExpiresOnlyAfterItsTimeOut(t *testing.T) {
 	}
 }
 
-func TestASyncIsAnsweredAfterALaterCommit(t *testing.T) {
-	sessions := NewSessions(func() time.Duration { return 0 })
-	sessions.Synced("a", "client", 0, 7, 8)
-	checktest.Accepted.Assert(t, sessions.Result())
-	sessions.Synced("a", "client", 0, 8, 8)
-	checktest.Rejected("no quorum had committed").Assert(t, sessions.Result())
+func TestASyncIsAnsweredAfterAQuorumHasFollowedOneLeader(t *testing.T) {
+	const sent, committed = 5, 7
+	type word struct {
+		leader, follower int
+		at               time.Duration
+	}
+	unheard := checktest.Rejected("no leader had heard from a quorum")
+	for name, c := range map[string]struct {
+		words   []word
+		replied int64
+		want    checktest.Expectation
+	}{
+		"a quorum":             {[]word{{0, 1, 5}, {0, 4, 6}}, 7, checktest.Accepted},
+		"an old state":         {[]word{{0, 1, 5}, {0, 4, 6}}, 6, checktest.Rejected("lacks an earlier commit")},
+		"one follower twice":   {[]word{{0, 1, 5}, {0, 1, 6}}, 7, unheard},
+		"one before the sync":  {[]word{{0, 1, 4}, {0, 4, 6}}, 8, unheard},
+		"of different leaders": {[]word{{0, 1, 5}, {2, 4, 6}}, 7, unheard},
+	} {
+		clock := func() time.Duration { return 9 }
+		sessions := NewSessions(clock)
+		var servers []*Leases
+		for range 5 {
+			servers = append(servers, sessions.Server("a", clock))
+		}
+		for _, w := range c.words {
+			servers[w.leader].Followed(servers[w.follower], w.at)
+		}
+		sessions.Synced("a", "client", sent, committed, c.replied)
+		t.Run(name, func(t *testing.T) { c.want.Assert(t, sessions.Result()) })
+	}
 }
 
 func TestALockRestsOnANodeOfItsHoldersSession(t *testing.T) {

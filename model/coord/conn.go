@@ -41,7 +41,7 @@ type conn struct {
 	timeout           time.Duration
 	lastHeard         time.Duration
 
-	// pending holds the unanswered requests. The first, if any, is a write that awaits its commit.
+	// pending holds the unanswered requests. The first, if any, is a write that awaits its commit, or a sync.
 	pending      wire.Queue[pendingRequest]
 	pendingBytes int
 	watched      map[string]proto.WatchKinds
@@ -115,6 +115,9 @@ func (c *conn) Frame(frame []byte) error {
 	case p.request.Op == proto.OpSync && c.server.answersSyncAlone():
 		p.answer = &proto.Response{Op: proto.OpSync, Zxid: int64(c.server.applied), Path: p.request.Path}
 		c.enqueue(&p)
+	case p.request.Op == proto.OpSync:
+		c.hold(p)
+		c.server.peer.Sync(c.id)
 	case p.request.Op.Ordered():
 		c.submitWrite(&p, body)
 	default:
@@ -126,6 +129,13 @@ func (c *conn) Frame(frame []byte) error {
 func (s *server) answersSyncAlone() bool {
 	allowed := s.config.LocalSync || s.config.Bug.Is(bugs.SyncWithoutQuorum)
 	return allowed && s.peer.LeadsIdly()
+}
+
+// Synced answers the sync that is a connection's oldest request.
+func (s *server) Synced(connection int64) {
+	if c := s.conns[connection]; c != nil {
+		c.finishWrite(&proto.Response{Op: proto.OpSync, Zxid: int64(s.applied), Path: c.pending.Front().request.Path})
+	}
 }
 
 // submitWrite sends a request to be ordered, and keeps only what its reply needs.

@@ -3,8 +3,8 @@
 // Every write, and every opening, move or end of a session, is a transaction
 // that zab orders. Each server evaluates it against its own tree when it is
 // committed, so all reach the same answer and the leader keeps no speculative
-// state. A sync is a transaction too, which is why it consults a quorum. Reads
-// are answered locally, in their place among the connection's writes.
+// state. A sync is ordered among them and consults a quorum, but is not logged.
+// Reads are answered locally, in their place among the connection's writes.
 package coord
 
 import (

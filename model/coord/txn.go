@@ -147,16 +147,9 @@ func (s *server) evaluate(x *txn) proto.Response {
 	}
 	request := proto.Request{Op: x.op}
 	mustDecode(s.applied, s.decode(&request, wire.NewDecoder(x.body)))
-	var response proto.Response
-	if x.op != proto.OpSync {
-		caller := tree.Caller{
-			Session:    x.session,
-			Identities: s.decodeIdentities(x.identities),
-			Zxid:       zxid,
-			Time:       x.time,
-		}
-		response = s.tree.Write(&caller, &request)
-	}
+	// A sync in a stored log is refused here, which changes nothing either.
+	caller := tree.Caller{Session: x.session, Identities: s.decodeIdentities(x.identities), Zxid: zxid, Time: x.time}
+	response := s.tree.Write(&caller, &request)
 	if response.Path == "" {
 		response.Path = request.Path
 	}

@@ -53,6 +53,9 @@ func (c *Cluster) CoordServer(id int) func(env.Env) {
 // Ledgers makes a client of the ledger store, with a session of its own.
 func (c *Cluster) Ledgers(e env.Env) (*ledger.Client, *metastore.Store) {
 	meta := metastore.Open(e, c.Session())
+	if !c.Coord.LocalSync {
+		meta.TrustSync()
+	}
 	config := c.Ledger
 	config.Bug = c.Bug
 	return ledger.NewClient(e, config, meta), meta

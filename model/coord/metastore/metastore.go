@@ -14,9 +14,9 @@ import (
 	"github.com/squall/squall/sim/env"
 )
 
-// barrier is a write with an impossible version, so it changes nothing. A quorum must still
-// order it, which ZooKeeper's sync does not need. A read that follows it is never stale.
-var barrier = proto.SetData("/", nil, -2)
+// refusedWrite has an impossible version, so it changes nothing. A quorum must still order it, which
+// ZooKeeper's sync does not need.
+var refusedWrite = proto.SetData("/", nil, -2)
 
 // Store keeps one session at a time, and opens another when it ends.
 type Store struct {
@@ -30,6 +30,8 @@ type connection struct {
 	env     env.Env
 	config  client.Config
 	session *client.Client
+	// barrier goes before a read, which is then never stale.
+	barrier proto.Request
 	// A request that is repeated holds one of the lanes. A server still carries out what was in flight on a lost
 	// connection, so to repeat a whole backlog at once could make the next connection time out too, for ever.
 	lanes    [retryLanes]env.Mutex
@@ -40,19 +42,22 @@ const retryLanes = 16
 
 // Open connects on first use.
 func Open(e env.Env, config client.Config) *Store {
-	stale := &Store{connection: &connection{env: e, config: config}}
+	stale := &Store{connection: &connection{env: e, config: config, barrier: refusedWrite}}
 	stale.staleView = stale
 	return &Store{connection: stale.connection, staleView: stale}
 }
 
-// Stale is the same store with reads that the server answers by itself, which spares every server a write to
-// its log. They see all that this store has written or read, but may miss what others have done lately.
+// TrustSync says that the service's sync consults a quorum, which spares every server a write to its log for each read.
+func (s *Store) TrustSync() { s.barrier = proto.Sync() }
+
+// Stale is the same store with reads that the server answers by itself, without waiting for a
+// quorum. They see all that this store has written or read, but may miss what others have done lately.
 func (s *Store) Stale() *Store { return s.staleView }
 
 // beforeRead must be followed by a read on the same session, which then succeeds only after the barrier.
 func (s *Store) beforeRead(session *client.Client) {
 	if s != s.staleView {
-		session.Send(barrier, func(proto.Response) {})
+		session.Send(s.barrier, func(proto.Response) {})
 	}
 }
 

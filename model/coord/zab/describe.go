@@ -22,6 +22,10 @@ var messageNames = [...]string{
 	msgPong:          "pong",
 	msgWhoLeads:      "who-leads",
 	msgServing:       "serving",
+	msgSync:          "sync",
+	msgConfirm:       "confirm",
+	msgConfirmed:     "confirmed",
+	msgSynced:        "synced",
 }
 
 // DescribeFrame puts a message between peers into words.
@@ -41,7 +45,9 @@ func DescribeFrame(frame []byte) string {
 	if m.epoch != 0 {
 		text += fmt.Sprint(" epoch=", m.epoch)
 	}
-	if m.zxid != 0 {
+	if m.kind >= msgSync {
+		text += fmt.Sprintf(" #%x", int64(m.zxid))
+	} else if m.zxid != 0 {
 		text += fmt.Sprint(" zxid=", m.zxid)
 	}
 	if len(m.data) > 0 && m.kind != msgVote {

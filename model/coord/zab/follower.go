@@ -89,6 +89,12 @@ func (f *follower) handle(m message) error {
 		return f.store.extend(transaction{zxid: m.zxid, data: m.data})
 	case msgCommit:
 		return f.commit(m.zxid)
+	case msgConfirm:
+		send(f.stream, message{kind: msgConfirmed, zxid: m.zxid})
+		return nil
+	case msgSynced:
+		f.peer.machine.Synced(int64(m.zxid))
+		return nil
 	case msgPing:
 		send(f.stream, message{kind: msgPong, data: f.peer.machine.Gossip()})
 		return nil

@@ -33,6 +33,9 @@ type leader struct {
 	acks     []Zxid
 	ended    error
 	changed  env.Cond
+
+	syncs     wire.Queue[pendingSync]
+	syncCount int64
 }
 
 func (p *Peer) lead(t env.Task) error {
@@ -168,11 +171,17 @@ func (l *leader) propose(data []byte) {
 	l.each(syncing, func(f *learner) { send(f.stream, message{kind: msgPropose, zxid: l.lastZxid, data: data}) })
 }
 
-// commit applies what a quorum has on disk. The leader need not be in that quorum.
+// commit applies what a quorum has on disk, and answers the syncs among it.
 func (l *leader) commit() {
-	if l.stage != broadcasting {
-		return
+	if l.stage == broadcasting {
+		decided := max(l.onQuorum(), l.store.committed())
+		l.answerSyncs(decided)
+		l.commitUpTo(decided)
 	}
+}
+
+// onQuorum is the last zxid that a quorum has on disk. The leader need not be in that quorum.
+func (l *leader) onQuorum() Zxid {
 	l.acks = append(l.acks[:0], l.store.durable())
 	l.each(synced, func(f *learner) { l.acks = append(l.acks, f.acked) })
 	needed := l.peer.quorum()
@@ -180,10 +189,13 @@ func (l *leader) commit() {
 		needed = 1
 	}
 	if len(l.acks) < needed {
-		return
+		return 0
 	}
 	slices.Sort(l.acks)
-	decided := l.acks[len(l.acks)-needed]
+	return l.acks[len(l.acks)-needed]
+}
+
+func (l *leader) commitUpTo(decided Zxid) {
 	if decided <= l.store.committed() {
 		return
 	}

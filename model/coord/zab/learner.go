@@ -19,6 +19,7 @@ type learner struct {
 	firstPromise  bool // it had not promised this epoch before
 	lastLogged    Zxid // as of its promise
 	acked         Zxid
+	confirmed     int64 // the last sync after whose arrival it was still following
 	lastHeard     time.Duration
 }
 
@@ -46,6 +47,9 @@ func (f *learner) advance() {
 	case f.stage == synced && l.stage == broadcasting:
 		f.stage = broadcasting
 		send(f.stream, message{kind: msgUpToDate, zxid: l.store.committed()})
+		if l.syncs.Len() > 0 {
+			f.askToConfirm()
+		}
 	}
 }
 
@@ -90,6 +94,11 @@ func (f *learner) receive(m message) error {
 		l.commit()
 	case m.kind == msgForward && f.stage == broadcasting:
 		l.propose(m.data)
+	case m.kind == msgSync && f.stage == broadcasting:
+		l.sync(f, int64(m.zxid))
+	case m.kind == msgConfirmed && f.stage == broadcasting:
+		f.confirmed = int64(m.zxid)
+		l.commit()
 	case m.kind == msgPong:
 		l.peer.machine.Hear(m.data)
 	case (m.kind == msgAckEpoch || m.kind == msgAckEpochAgain) && f.stage == announced:

@@ -33,6 +33,10 @@ const (
 	msgPong                                 // data is gossip
 	msgWhoLeads                             // from
 	msgServing                              // from is the leader; epoch
+	msgSync                                 // zxid is the follower's token
+	msgConfirm                              // zxid counts the leader's syncs so far
+	msgConfirmed                            // zxid is that count
+	msgSynced                               // zxid is the token
 )
 
 type message struct {

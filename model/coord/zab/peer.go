@@ -81,6 +81,8 @@ type Config struct {
 type StateMachine interface {
 	// Apply runs a committed transaction. The bytes never change afterwards.
 	Apply(zxid Zxid, txn []byte)
+	// Synced answers [Peer.Sync].
+	Synced(token int64)
 	// AppendSnapshot encodes the state, and Restore replaces the state with such an encoding.
 	AppendSnapshot(buf []byte) []byte
 	Restore(zxid Zxid, snapshot []byte) error

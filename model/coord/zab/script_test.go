@@ -22,14 +22,16 @@ func zxid(epoch, counter int) Zxid { return Zxid(epoch)<<32 | Zxid(counter) }
 
 func spell(z Zxid) string { return fmt.Sprintf("%d.%d", z.epoch(), z.counter()) }
 
-// journal is a state machine that lists the zxids that it has applied.
+// journal is a state machine that lists the zxids that it has applied, and the syncs among them.
 type journal struct{ applied string }
 
-func (j *journal) Apply(z Zxid, _ []byte)           { j.applied = strings.TrimSpace(j.applied + " " + spell(z)) }
+func (j *journal) note(step string)                 { j.applied = strings.TrimSpace(j.applied + " " + step) }
+func (j *journal) Apply(z Zxid, _ []byte)           { j.note(spell(z)) }
 func (j *journal) AppendSnapshot(buf []byte) []byte { return append(buf, j.applied...) }
 func (j *journal) RoleChanged(Role)                 {}
 func (j *journal) Gossip() []byte                   { return nil }
 func (j *journal) Hear([]byte)                      {}
+func (j *journal) Synced(token int64)               { j.note(fmt.Sprint("sync-", token)) }
 
 func (j *journal) Restore(_ Zxid, snapshot []byte) error {
 	j.applied = string(snapshot)
@@ -139,7 +141,9 @@ func (l *line) Frame(frame []byte) error {
 	if m.epoch != 0 {
 		text += fmt.Sprint(" epoch=", m.epoch)
 	}
-	if m.zxid != 0 {
+	if m.kind >= msgSync {
+		text += fmt.Sprint(" ", int64(m.zxid))
+	} else if m.zxid != 0 {
 		text += " " + spell(m.zxid)
 	}
 	l.received = append(l.received, text)
