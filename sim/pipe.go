@@ -27,6 +27,9 @@ type segment struct {
 // coalescePerMille of back-to-back writes leave in one segment.
 const coalescePerMille = 900
 
+// usualBurst is room for what most connections have in flight at once.
+const usualBurst = 1024
+
 // pipe carries one direction of a connection. Its one event stands for the
 // first segment in flight, which keeps the stream in order.
 type pipe struct {
@@ -88,7 +91,7 @@ func (p *pipe) finished() bool {
 func (p *pipe) sendData(b []byte) {
 	w := p.node.world
 	if p.bytes == nil {
-		p.bytes = w.buffers.grow(nil, len(b))
+		p.bytes = w.buffers.grow(nil, max(len(b), usualBurst))
 	}
 	// Growing must leave the old memory alone: a process that is connected to itself may be reading it.
 	p.bytes = append(p.bytes, b...)
@@ -136,6 +139,7 @@ func (p *pipe) keep(n int) {
 	p.bytes = p.bytes[:p.read+size]
 	if n == 0 {
 		p.stalled, p.waiting, p.booked = false, false, 0
+		p.bytes, p.read = nil, 0
 		p.cancel()
 	}
 }

@@ -27,6 +27,8 @@ type Local struct {
 	workers   int
 	ballast   []byte
 	leaks     atomic.Int32
+	// collector is nil unless the process is a worker whose runs have one thread.
+	collector *collector
 }
 
 // NewLocal makes an executor with so many workers, or with one for each core if that is zero.
@@ -74,11 +76,11 @@ func (l *Local) runOnce(request Request, log func(sim.LogLine)) (*results.Result
 	g := newGuard(request.Limits.orDefaults(l.workers), !exclusive)
 	result, err := g.watch(func() (*results.Result, error) {
 		if !exclusive || request.Log == nil {
-			return request.Count.execute(scenario, request.Plan, runOptions(request, g, log))
+			return request.Count.execute(scenario, request.Plan, l.runOptions(request, g, log))
 		}
 		held := &heldLog{log: log}
 		defer held.flush()
-		return request.Count.execute(scenario, request.Plan, held.flushBeforeEvents(runOptions(request, g, held.add)))
+		return request.Count.execute(scenario, request.Plan, held.flushBeforeEvents(l.runOptions(request, g, held.add)))
 	})
 	switch {
 	case !g.leaked:
@@ -101,7 +103,7 @@ func (l *Local) find(name string) (scenario Scenario, exclusive bool, err error)
 }
 
 // runOptions turns a request's data into the hooks of one run.
-func runOptions(request Request, g *guard, log func(sim.LogLine)) plans.RunOptions {
+func (l *Local) runOptions(request Request, g *guard, log func(sim.LogLine)) plans.RunOptions {
 	options := plans.RunOptions{
 		Bug: request.Bug, History: request.History, Story: request.Story, BeforeChecks: g.beforeChecks,
 	}
@@ -124,6 +126,7 @@ func runOptions(request Request, g *guard, log func(sim.LogLine)) plans.RunOptio
 			request.Break = nil
 			runtime.Breakpoint() // The event runs next. Set your breakpoints, and continue.
 		}
+		l.collector.beforeEvent(w.Events())
 		return g.beforeEvent(w.Events())
 	}
 	return options

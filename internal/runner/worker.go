@@ -58,23 +58,25 @@ func Serve(scenarios []Scenario, failed func() bool) {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	debug.SetMaxStack(maxStack)
 	local := NewLocal(scenarios, 1)
+	heap := &collector{ballast: uint64(len(local.ballast))}
 	if !slices.ContainsFunc(local.outlines, func(o plans.Outline) bool { return o.Exclusive }) {
 		// A run is one thread, and the other cores are the other workers'.
 		runtime.GOMAXPROCS(1)
+		runtime.MemProfileRate = 0 // no worker writes that profile, and each collection would add it up
+		local.collector = heap
 	}
 	s := &server{replies: gob.NewEncoder(inherited(repliesFD))}
 	requests := make(chan Request)
 	go s.read(gob.NewDecoder(inherited(requestsFD)), requests)
 	s.send(reply{})
 	atStart := peakResidentMiB()
-	var heap collector
 	for request := range requests {
 		result, err := local.Run(request, func(line sim.LogLine) { s.send(reply{Line: &line}) })
 		s.setBusy(false)
 		final := finalReply(result, err)
 		final.Grown = peakResidentMiB()-atStart > request.Limits.orDefaults(1).MemoryMiB/growthShare
 		s.send(final)
-		heap.collectIfDue()
+		heap.betweenRuns()
 	}
 	s.send(reply{Failed: failed != nil && failed()})
 }
