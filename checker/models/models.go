@@ -1,7 +1,7 @@
 // Package models checks Jepsen-style histories against the usual specifications.
 //
 // Where values are unique a model decides without searching. Elsewhere it
-// searches within a budget. docs/check.md says why each shortcut is sound.
+// searches within a budget. docs/check.md has the method.
 // [Register] adds a model of your own.
 package models
 
