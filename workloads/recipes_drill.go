@@ -46,9 +46,15 @@ func (p *peer) drill(t env.Task) {
 	})
 }
 
-func (d *recipesDrill) require(what string, got, want any) {
-	if fmt.Sprint(got) != fmt.Sprint(want) && d.wrong == "" {
-		d.wrong = fmt.Sprintf("in the drill of the recipes, %s gives %v, and not %v", what, got, want)
+func (d *recipesDrill) require(what string, got, want error) {
+	if !errors.Is(got, want) {
+		d.requireText(what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+func (d *recipesDrill) requireText(what, got, want string) {
+	if got != want && d.wrong == "" {
+		d.wrong = fmt.Sprintf("in the drill of the recipes, %s gives %s, and not %s", what, got, want)
 	}
 }
 
@@ -82,7 +88,7 @@ func (d *recipesDrill) locks() {
 	first()
 	d.handOver(d.one.Lock, d.other.ReadLock, "/rw")
 	leader, err := d.one.Leader(d.task, d.dir+"/rw")
-	d.require("a look at who leads, with no candidates", fmt.Sprintf("%q %v", leader, err), `"" <nil>`)
+	d.requireText("a look at who leads, with no candidates", fmt.Sprintf("%q %v", leader, err), `"" <nil>`)
 }
 
 func (d *recipesDrill) simpleLock() { d.handOver(d.one.SimpleLock, d.other.SimpleLock, "/simple") }
@@ -119,7 +125,7 @@ func (d *recipesDrill) names() {
 		d.require("an unbinding", d.one.Unbind(d.task, name, "one"), nil)
 	}
 	_, err := d.other.Resolve(d.task, name)
-	d.require("a name that was unbound", errors.Is(err, recipes.ErrUnbound), true)
+	d.require("a name that was unbound", err, recipes.ErrUnbound)
 }
 
 // watcher must be told of each value once, and of none after it has been stopped.
@@ -138,5 +144,5 @@ func (d *recipesDrill) watcher() {
 		d.require("the setting of a value", d.one.SetConfig(d.task, path, next), nil)
 	}
 	env.Sleep(d.task, poll)
-	d.require("a watcher", fmt.Sprintf("%q", seen), `["" "a" "b"]`)
+	d.requireText("a watcher", fmt.Sprintf("%q", seen), `["" "a" "b"]`)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/squall/squall"
-	"github.com/squall/squall/model/broker"
 	"github.com/squall/squall/model/coord/metastore"
 	"github.com/squall/squall/model/queues"
 	"github.com/squall/squall/sim/env"
@@ -88,7 +87,7 @@ func TestEachGoalAndDrillFailsASabotagedCluster(t *testing.T) {
 		"a broker's work never ends": {
 			queue, settings{"run.unusual": "off"},
 			func(c *cluster) {
-				rebootBrokers(c, func(e env.Env) { e.Observe(broker.Lingering{Work: []string{"dawdling"}}) })
+				rebootBrokers(c, func(e env.Env) { e.Observe(env.Lingering{Work: []string{"dawdling"}}) })
 			}, "is still dawdling",
 		},
 		"a node keeps reconnecting": {

@@ -79,9 +79,7 @@ func (c *cluster) observe(node *sim.Node, fact env.Observation) {
 		}
 	case broker.Serving:
 		c.topicServed(node, fact)
-	case broker.Lingering:
-		c.lingering[node] = fact.Work
-	case bookie.Lingering:
+	case env.Lingering:
 		c.lingering[node] = fact.Work
 	case broker.Moved:
 		if fact.Cause == broker.Sought {

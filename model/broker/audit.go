@@ -14,15 +14,6 @@ import (
 // An audit counts again all that the broker keeps counts of, and asserts that the two agree. A count that drifts may
 // otherwise do no harm for hours. It changes nothing.
 
-// Lingering is observed when there is a change in what a broker has had under way for a long time. Clients give up
-// and ask again, so they seldom notice work that never ends. Each text names one piece of work, and they are sorted.
-type Lingering struct {
-	Work []string
-}
-
-// Kind implements env.Observation.
-func (Lingering) Kind() string { return "broker/lingering" }
-
 const (
 	// lingersAfter is for how long work is under way before it is reported.
 	lingersAfter = time.Second
@@ -56,7 +47,7 @@ func (a *auditor) audit() {
 	a.auditBundles()
 	slices.Sort(a.lingering)
 	if !slices.Equal(a.lingering, reported) {
-		a.env.Observe(Lingering{slices.Clone(a.lingering)})
+		a.env.Observe(env.Lingering{Work: slices.Clone(a.lingering)})
 	}
 }
 

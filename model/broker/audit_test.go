@@ -32,7 +32,7 @@ func (w *watched) Observe(fact env.Observation) {
 	switch fact := fact.(type) {
 	case env.Broken:
 		w.found = append(w.found, fact.Text)
-	case broker.Lingering:
+	case env.Lingering:
 		w.found = append(w.found, fact.Work...)
 	}
 }

@@ -39,7 +39,7 @@ type Config struct {
 	IdleAfter time.Duration
 	// SweepEvery, if set, is how often it looks through a thousand or two of the ledgers for orphans.
 	SweepEvery time.Duration
-	// AuditEvery, if set, is how often it checks its own state, and reports [Lingering] work. That is for tests.
+	// AuditEvery, if set, is how often it checks its own state, and reports [env.Lingering] work. That is for tests.
 	AuditEvery time.Duration
 	// ReadBatch is the most entries that a subscription reads from the bookies at a time.
 	ReadBatch int64

@@ -35,20 +35,26 @@ func TestABacklogThatOutlastsTheTimeOutStillDrains(t *testing.T) {
 	})
 }
 
+// writeSlowly makes a closed ledger of 64 entries, at a pace that any of these links keeps up with.
+func writeSlowly(t *testing.T, s *stacktest.Scene) (*ledger.Client, int64) {
+	ledgers, _ := s.Ledgers(s.Env)
+	w, err := ledgers.Create(s.Task)
+	require.NoError(t, err)
+	for range 64 {
+		w.Add(make([]byte, 1000), func(_ int64, err error) { assert.NoError(t, err) })
+		s.Sleep(50 * time.Millisecond)
+	}
+	require.NoError(t, w.Close(s.Task))
+	return ledgers, w.ID()
+}
+
 // On some of these links a round of copies outlasts the time-out by so little that only a few are left in flight.
 func TestRepairFinishesWhenItsCopiesJustOutlastTheTimeOut(t *testing.T) {
 	for bandwidth := int64(100_000); bandwidth <= 240_000; bandwidth += 10_000 {
 		config := small(4)
 		config.AuditGrace, config.World.Network.Bandwidth = time.Second, bandwidth
 		stacktest.Play(t, config, func(s *stacktest.Scene) {
-			ledgers, _ := s.Ledgers(s.Env)
-			w, err := ledgers.Create(s.Task)
-			require.NoError(t, err)
-			for range 64 {
-				w.Add(make([]byte, 1000), func(_ int64, err error) { assert.NoError(t, err) })
-				s.Sleep(50 * time.Millisecond)
-			}
-			require.NoError(t, w.Close(s.Task))
+			writeSlowly(t, s)
 			lost := 0
 			if s.StoredBytes(lost) < 64_000 {
 				lost++
@@ -66,15 +72,8 @@ func TestAReadFinishesWhenItsEntriesJustOutlastTheTimeOut(t *testing.T) {
 		config := small(1)
 		config.Ledger.Quorum, config.World.Network.Bandwidth = ledger.Quorum{Ensemble: 1, Write: 1, Ack: 1}, bandwidth
 		stacktest.Play(t, config, func(s *stacktest.Scene) {
-			ledgers, _ := s.Ledgers(s.Env)
-			w, err := ledgers.Create(s.Task)
-			require.NoError(t, err)
-			for range 64 {
-				w.Add(make([]byte, 1000), func(_ int64, err error) { assert.NoError(t, err) })
-				s.Sleep(50 * time.Millisecond)
-			}
-			require.NoError(t, w.Close(s.Task))
-			r, err := ledgers.Open(s.Task, w.ID())
+			ledgers, id := writeSlowly(t, s)
+			r, err := ledgers.Open(s.Task, id)
 			require.NoError(t, err)
 			if _, err = r.Read(s.Task, 0, 64); err != nil {
 				_, err = r.Read(s.Task, 0, 64)

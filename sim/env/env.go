@@ -96,6 +96,15 @@ type Broken struct {
 // Kind implements Observation.
 func (Broken) Kind() string { return "broken" }
 
+// Lingering is observed when there is a change in what a server has had under way for a long time. Clients give up and
+// ask again, or turn to another server, so they seldom notice work that never ends. Each text names one piece of work.
+type Lingering struct {
+	Work []string
+}
+
+// Kind implements Observation.
+func (Lingering) Kind() string { return "lingering" }
+
 // Assert reports an invariant that does not hold, which fails the run. The process goes on.
 func Assert(r Reporter, holds bool, format string, args ...any) {
 	if !holds {

@@ -15,15 +15,6 @@ const (
 	auditPause = 5 * time.Millisecond
 )
 
-// Lingering is observed when there is a change in what a bookie has had under way for two audits in a row. Writers turn
-// to other bookies, so they seldom notice work that never ends. Each text names one piece of work.
-type Lingering struct {
-	Work []string
-}
-
-// Kind implements env.Observation.
-func (Lingering) Kind() string { return "bookie/lingering" }
-
 // startAudits has the bookie count its bytes again now and then, if anyone listens. Those counts decide when space is
 // freed, so one that drifts may otherwise do no harm for hours.
 func (b *bookie) startAudits() {
@@ -32,6 +23,7 @@ func (b *bookie) startAudits() {
 	}
 }
 
+// auditForever also reports the work that is under way at two audits in a row.
 func (b *bookie) auditForever(t env.Task) {
 	var earlier, reported []string
 	for entries := 0; ; {
@@ -43,7 +35,7 @@ func (b *bookie) auditForever(t env.Task) {
 		work := b.underWay()
 		lingering := slices.DeleteFunc(earlier, func(what string) bool { return !slices.Contains(work, what) })
 		if !slices.Equal(lingering, reported) {
-			b.env.Observe(Lingering{slices.Clone(lingering)})
+			b.env.Observe(env.Lingering{Work: slices.Clone(lingering)})
 		}
 		earlier, reported = work, lingering
 	}

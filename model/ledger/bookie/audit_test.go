@@ -38,7 +38,7 @@ func TestAnAuditReportsWorkOnlyWhileItLingers(t *testing.T) {
 	w := sim.New(sim.Config{})
 	defer w.Close()
 	var reports [][]string
-	w.OnObservation(func(_ *sim.Node, fact env.Observation) { reports = append(reports, fact.(Lingering).Work) })
+	w.OnObservation(func(_ *sim.Node, fact env.Observation) { reports = append(reports, fact.(env.Lingering).Work) })
 	b := &bookie{storage: &storage{}, held: map[int64][]heldAdd{7: nil}, checkpointing: true}
 	w.AddNode("bookie", "rack").Boot(func(e env.Env) {
 		b.env = e
