@@ -96,6 +96,23 @@ func TestAReadMayBeStaleUnlessItFollowsASync(t *testing.T) {
 	})
 }
 
+func TestASyncTakesNoZxidAndKeepsItsPlaceAmongASessionsWrites(t *testing.T) {
+	play(t, func(s *script) {
+		for _, server := range []*sim.Node{s.leader, s.followers[0]} {
+			c := s.connect(server)
+			var replies []proto.Response
+			for _, r := range []proto.Request{set("first"), proto.Sync(), proto.GetData("/x")} {
+				c.Send(r, func(reply proto.Response) { replies = append(replies, reply) })
+			}
+			last := c.Call(s.Task, set("second"))
+			require.Len(t, replies, 3)
+			assert.Equal(t, "/", replies[1].Path)
+			assert.Equal(t, "first", string(replies[2].Data))
+			assert.Equal(t, replies[0].Zxid+1, last.Zxid)
+		}
+	})
+}
+
 func TestALeaderThatIsCutOffConfirmsNoSyncAndNoWrite(t *testing.T) {
 	for _, request := range []proto.Request{proto.Sync(), set("new")} {
 		play(t, func(s *script) {

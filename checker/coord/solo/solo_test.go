@@ -56,3 +56,15 @@ func TestOnlyAContainerThatHasLostItsLastChildMayBeReaped(t *testing.T) {
 	assert.True(t, tree.Reap("/c", 7))
 	assert.Equal(t, solo.Stat{Czxid: 1, Mzxid: 1, Pzxid: 7, Cversion: 2}, tree.Stat("/"))
 }
+
+func TestRepliesAreEqualOnlyIfEveryFieldIs(t *testing.T) {
+	replies := []solo.Reply{
+		{}, {Code: solo.NoNode}, {Path: "/a"}, {Data: []byte{}}, {Data: []byte("x")}, {Stat: solo.Stat{Pzxid: 1}},
+		{Names: []string{"a"}}, {ACL: solo.Open()}, {Count: 1}, {Steps: []solo.Reply{{}}}, {Steps: []solo.Reply{{Count: 1}}},
+	}
+	for i, a := range replies {
+		for j, b := range replies {
+			assert.Equal(t, i == j, a.Equal(b), "%v and %v", a, b)
+		}
+	}
+}

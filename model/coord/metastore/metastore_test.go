@@ -99,17 +99,22 @@ func TestARetryDoesNotTakeARivalsWriteForItsOwn(t *testing.T) {
 }
 
 func TestAReadOnALaggingFollowerIsNotStale(t *testing.T) {
-	play(t, func(s *script) {
-		writeWhileLagging := func(value string) {
-			s.Do(func() { s.World.Cut(s.leader, s.follower) })
-			s.World.After(s.Coord.Tick, func() { s.World.Mend(s.leader, s.follower) })
-			require.NoError(t, s.rival.Swap(s.Task, "/x", []byte(value), proto.AnyVersion))
-		}
-		writeWhileLagging("new")
-		s.expect("/x", "new", 1)
-		writeWhileLagging("newer")
-		assert.Equal(t, "newer", string(s.store.GetAll(s.Task, []string{"/x"})[0].Data))
-	})
+	for _, trustsSync := range []bool{false, true} {
+		play(t, func(s *script) {
+			if trustsSync {
+				s.store.TrustSync()
+			}
+			writeWhileLagging := func(value string) {
+				s.Do(func() { s.World.Cut(s.leader, s.follower) })
+				s.World.After(s.Coord.Tick, func() { s.World.Mend(s.leader, s.follower) })
+				require.NoError(t, s.rival.Swap(s.Task, "/x", []byte(value), proto.AnyVersion))
+			}
+			writeWhileLagging("new")
+			s.expect("/x", "new", 1)
+			writeWhileLagging("newer")
+			assert.Equal(t, "newer", string(s.store.GetAll(s.Task, []string{"/x"})[0].Data))
+		})
+	}
 }
 
 func TestGetAllReadsEveryNodeAgainAfterALostConnection(t *testing.T) {
