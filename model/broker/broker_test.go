@@ -306,3 +306,35 @@ func TestOneRollOverLetsEveryWaitingEntryThrough(t *testing.T) {
 		assert.Less(t, s.probe("broker/rolled-over"), 5)
 	})
 }
+
+func TestATopicThatIsUnloadedDuringItsLoadIsNotServedAfterAll(t *testing.T) {
+	interrupted := 0
+	for delay := time.Duration(0); delay < 30*time.Millisecond; delay += 200 * time.Microsecond {
+		play(t, withPolicy(broker.Policy{QuotaBytes: 1000}), func(s scene) {
+			node := s.BrokerNodes[0]
+			k, p := s.consumer("t", exclusive), s.producer("t")
+			s.publish(p, slices.Repeat([]string{strings.Repeat("x", 600)}, 3)...)
+			k.Close()
+			p.Close()
+			s.Do(node.Terminate)
+			s.Sleep(time.Second)
+			s.Do(node.Restart)
+			s.Sleep(time.Second)
+
+			var stopped []bool
+			s.World.OnObservation(func(_ *sim.Node, fact env.Observation) {
+				if serving, is := fact.(broker.Serving); is {
+					stopped = append(stopped, serving.Stopped)
+				}
+			})
+			s.producer("t")
+			s.World.After(delay, node.Terminate)
+			s.Sleep(time.Second)
+			require.NotEqual(t, []bool{true, false}, stopped, "after %v", delay)
+			if slices.Equal(stopped, []bool{true}) {
+				interrupted++
+			}
+		})
+	}
+	require.Positive(t, interrupted)
+}

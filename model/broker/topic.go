@@ -135,6 +135,9 @@ func (tp *topic) load(t env.Task) error {
 			return err
 		}
 	}
+	if tp.err != nil {
+		return tp.err // it was unloaded meanwhile
+	}
 	b.env.Logf("loaded %s, offsets %d to %d", tp.name, log.Start(), log.End())
 	b.env.Observe(Serving{Topic: tp.name, Epoch: log.Epoch()})
 	tp.ready, tp.loadTime = true, t.Now()-began

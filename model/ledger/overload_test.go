@@ -11,28 +11,34 @@ import (
 	"github.com/squall/squall/model/stack/stacktest"
 )
 
-// The disks need five time-outs for the backlog. Like a broker, the writer takes what is left to a new ledger.
+// Like a broker, the writer takes what is left to a new ledger.
 func TestABacklogThatOutlastsTheTimeOutStillDrains(t *testing.T) {
-	config := stacktest.Small()
-	config.Brokers, config.World.Disk.Bandwidth = 0, 100_000
-	stacktest.Play(t, config, func(s *stacktest.Scene) {
-		ledgers, _ := s.Ledgers(s.Env)
-		left := 500
-		for left > 0 && s.World.Now() < time.Minute {
-			w, err := ledgers.Create(s.Task)
-			require.NoError(t, err)
-			for range left {
-				w.Add(make([]byte, 1000), func(_ int64, err error) {
-					if err == nil {
-						left--
-					}
-				})
+	for name, c := range map[string]struct{ entries, size int }{
+		"many entries, five time-outs":    {500, 1000},
+		"any three of many are too much":  {20, 40_000},
+		"any three of a few are too much": {6, 40_000},
+	} {
+		config := stacktest.Small()
+		config.Brokers, config.World.Disk.Bandwidth = 0, 100_000
+		stacktest.Play(t, config, func(s *stacktest.Scene) {
+			ledgers, _ := s.Ledgers(s.Env)
+			left := c.entries
+			for left > 0 && s.World.Now() < 2*time.Minute {
+				w, err := ledgers.Create(s.Task)
+				require.NoError(t, err)
+				for range left {
+					w.Add(make([]byte, c.size), func(_ int64, err error) {
+						if err == nil {
+							left--
+						}
+					})
+				}
+				require.NoError(t, w.Close(s.Task))
 			}
-			require.NoError(t, w.Close(s.Task))
-		}
-		assert.Zero(t, left)
-		assert.Positive(t, s.World.Probes()["ledger/bookie-overloaded"])
-	})
+			assert.Zero(t, left, name)
+			assert.Equal(t, c.entries > 8, s.World.Probes()["ledger/bookie-overloaded"] > 0, name)
+		})
+	}
 }
 
 // writeSlowly makes a closed ledger of 64 entries, at a pace that any of these links keeps up with.
