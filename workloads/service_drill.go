@@ -170,7 +170,8 @@ func (d *serviceDrill) leases() {
 	d.ackInVain(expired[0])
 	d.consume(queues.Args{})
 	d.settle(queues.Postpone, queues.Args{Receipts: renewed, DelayMS: 1})
-	d.ack(append(other, d.consume(queues.Args{}, "leased")...)...)
+	d.ack(other...) // first, since the broker may allow only one message unacknowledged
+	d.ack(d.consume(queues.Args{}, "leased")...)
 	d.ackInVain(other[0])
 }
 
