@@ -81,9 +81,7 @@ func TestAReadFinishesWhenItsEntriesJustOutlastTheTimeOut(t *testing.T) {
 			ledgers, id := writeSlowly(t, s)
 			r, err := ledgers.Open(s.Task, id)
 			require.NoError(t, err)
-			if _, err = r.Read(s.Task, 0, 64); err != nil {
-				_, err = r.Read(s.Task, 0, 64)
-			}
+			_, err = r.Read(s.Task, 0, 64)
 			assert.NoError(t, err, "at %d bytes a second", bandwidth)
 		})
 	}

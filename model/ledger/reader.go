@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/squall/squall/model/bugs"
 	"github.com/squall/squall/model/ledger/bookie"
@@ -103,11 +105,18 @@ func (r *Reader) Read(t env.Task, first, count int64) ([][]byte, error) {
 		return nil, fmt.Errorf("ledger %d has %d entries, not %d from %d", r.meta.id, r.Len(), count, first)
 	}
 	payloads := make([][]byte, count)
+	advanced := false // since the last miss
 	for done := int64(0); done < count; {
 		window := payloads[done:min(done+readWindow, count)]
-		missed := r.readWindow(t, first+done, window)
+		got, missed := r.readWindow(t, first+done, window)
+		advanced = advanced || got > 0
 		if missed == nil {
 			done += int64(len(window))
+			continue
+		}
+		// The read may have overloaded a bookie itself, and would do so at the same place if it began again.
+		if advanced && errors.Is(missed, ErrNoQuorum) && r.overloadedAny(first+done, window) {
+			advanced = false
 			continue
 		}
 		// The entries may have moved since the metadata was read.
@@ -124,22 +133,40 @@ func (r *Reader) Read(t env.Task, first, count int64) ([][]byte, error) {
 	return payloads, nil
 }
 
-func (r *Reader) readWindow(t env.Task, first int64, into [][]byte) error {
-	return env.Await(t, func(done func(error)) {
-		waiting := len(into)
-		var missed error
+// readWindow asks for the entries that are still nil, of which there must be some, and counts those that come.
+func (r *Reader) readWindow(t env.Task, first int64, into [][]byte) (got int, missed error) {
+	env.Await(t, func(done func(struct{})) {
+		waiting := 0
 		for i := range into {
+			if into[i] != nil {
+				continue
+			}
+			waiting++
 			entry := first + int64(i)
 			r.readFrom(r.replicas(entry), entry, ErrLost, func(payload []byte, err error) {
 				into[i] = payload
+				if err == nil {
+					got++
+				}
 				missed = cmp.Or(missed, err)
 				waiting--
 				if waiting == 0 {
-					done(missed)
+					done(struct{}{})
 				}
 			})
 		}
 	})
+	return got, missed
+}
+
+// overloadedAny reports whether a bookie that may hold one of the missing entries is overloaded.
+func (r *Reader) overloadedAny(first int64, window [][]byte) bool {
+	for i, payload := range window {
+		if payload == nil && slices.ContainsFunc(r.replicas(first+int64(i)), r.client.overloaded) {
+			return true
+		}
+	}
+	return false
 }
 
 // replicas lists the bookies that may hold an entry, those that failed lately last.
