@@ -3,6 +3,7 @@ package squall
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -81,7 +82,7 @@ func (p *Planner) drawOps() {
 			bursts = append(bursts, burst{at, len(ops), size})
 			for range size {
 				ops = append(ops, plans.Op{
-					Client: c.client, At: nemesis.Duration(at), Kind: kinds[r.IntN(len(kinds))],
+					Client: c.client, At: nemesis.Duration(at), Kind: kinds.draw(r),
 					Key: int(at/keyLifetime) + r.IntN(c.keys), Arg: r.IntN(argValues),
 				})
 			}
@@ -106,9 +107,9 @@ type burst struct {
 // weightFactors are drawn from evenly, for each kind in each plan: one in five is left out, and one is tripled.
 var weightFactors = []int{0, 1, 1, 1, 3}
 
-// swarm lists each kind as often as a client makes it. Most clients of a plan weigh a kind alike, but one in
+// swarm weighs each kind by how often a client makes it. Most clients of a plan weigh a kind alike, but one in
 // four is a specialist that makes only a few kinds. If another client has the same mix, this one may only read.
-func (p *Planner) swarm(c clientMix, hasTwin bool) []string {
+func (p *Planner) swarm(c clientMix, hasTwin bool) (kinds weighedKinds) {
 	own := p.Rand("mix/" + c.client)
 	specialist := own.IntN(4) == 0
 	mix := c.mix
@@ -117,7 +118,6 @@ func (p *Planner) swarm(c clientMix, hasTwin bool) []string {
 		specialist, mix = false, reads
 	}
 	heaviest := slices.MaxFunc(mix, func(a, b Mix) int { return a.Weight - b.Weight }).Weight
-	var kinds []string
 	for _, m := range mix {
 		factor := weightFactors[p.Rand("mix/"+m.Kind).IntN(len(weightFactors))]
 		if m.Essential {
@@ -128,10 +128,30 @@ func (p *Planner) swarm(c clientMix, hasTwin bool) []string {
 		if specialist && (rare || own.IntN(3) > 0) {
 			factor = 0
 		}
-		kinds = append(kinds, slices.Repeat([]string{m.Kind}, factor*m.Weight)...)
+		kinds.add(m.Kind, factor*m.Weight)
 	}
-	if len(kinds) == 0 {
-		return []string{mix[0].Kind}
+	if kinds.total == 0 {
+		kinds.add(mix[0].Kind, 1)
 	}
 	return kinds
+}
+
+// weighedKinds gives each kind a range of the numbers below total, which ends at its entry in ends.
+type weighedKinds struct {
+	names []string
+	ends  []int
+	total int
+}
+
+func (w *weighedKinds) add(kind string, weight int) {
+	if weight < 0 {
+		panic(fmt.Sprintf("squall: the weight of %q is negative", kind))
+	}
+	w.total += weight
+	w.names, w.ends = append(w.names, kind), append(w.ends, w.total)
+}
+
+func (w *weighedKinds) draw(r *rand.Rand) string {
+	i, _ := slices.BinarySearch(w.ends, r.IntN(w.total)+1)
+	return w.names[i]
 }
