@@ -114,7 +114,11 @@ func (d *drain) keepUnderQuota(t env.Task) {
 
 // readUntilSilence acknowledges every other message in round 1, so that round 2 finds a cursor full of holes.
 func (d *drain) readUntilSilence(t env.Task) {
-	silence := max(second*d.cluster.slowness, (t.Now()-d.advanced)/8)
+	silence := second * d.cluster.slowness
+	if longer := (t.Now() - d.advanced) / 8; longer > silence {
+		// If two clusters' markers kept in step, one could always wait behind the other until its TTL was over.
+		silence = env.Between(d.env.Rand(), silence, longer)
+	}
 	for len(d.awaited) > 0 {
 		m, got := d.tap.receive(t, silence)
 		if !got {
