@@ -84,9 +84,12 @@ func (v *verifier) drain(t env.Task, partition, subscription string, round int) 
 	op := &queuespec.Drain{Span: v.recorder.Invoke(v.env.Name()), Subscription: d.tap.subscribe.Subscription}
 	v.history.Drains = append(v.history.Drains, op)
 	for len(d.awaited) > 0 && !op.GaveUp {
-		// A policy may remove a marker, so there is another after each silence.
-		for _, from := range d.awaited {
-			d.markers[from.mark(partition)] = from
+		// A policy may remove a marker, so there is another after each silence. While the consumer
+		// is not attached, more would only keep a slow broker from getting to its subscribe.
+		if len(d.markers) == 0 || d.tap.consumer.WaitAttached(t, 0) {
+			for _, from := range d.awaited {
+				d.markers[from.mark(partition)] = from
+			}
 		}
 		d.readUntilSilence(t)
 		op.GaveUp = len(d.awaited) > 0 && overdue(v.trial, t.Now()-d.advanced) &&
@@ -117,7 +120,7 @@ func (d *drain) readUntilSilence(t env.Task) {
 	silence := second * d.cluster.slowness
 	if longer := (t.Now() - d.advanced) / 8; longer > silence {
 		// If two clusters' markers kept in step, one could always wait behind the other until its TTL was over.
-		silence = env.Between(d.env.Rand(), silence, longer)
+		silence = env.Between(d.env.Rand(), longer, longer*3/2)
 	}
 	for len(d.awaited) > 0 {
 		m, got := d.tap.receive(t, silence)
