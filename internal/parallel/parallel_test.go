@@ -24,3 +24,20 @@ func TestResultsComeInOrderFromSoManyWorkers(t *testing.T) {
 		assert.Equal(t, [][2]int{{5, 5}, {1, 1}, {2, 3}, {3, 6}}, got)
 	})
 }
+
+func TestNoWorkStartsAfterTheResultThatStopsTheCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started []int
+		work := func(item int) int {
+			started = append(started, item)
+			return item
+		}
+		for item := range parallel.Map(1, []int{1, 2, 3, 4}, work) {
+			if item == 2 {
+				break
+			}
+		}
+		synctest.Wait()
+		assert.Equal(t, []int{1, 2}, started)
+	})
+}
