@@ -2,37 +2,16 @@ package campaign
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/xml"
 	"fmt"
 	"html"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/squall/squall/checker"
 	"github.com/squall/squall/results"
 )
-
-var plainWord = regexp.MustCompile(`^[\w./:=,@%+-]+$`)
-
-// ShellCommand joins words so that a shell reads them back as they are.
-func ShellCommand(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
-// Command runs a failure again.
-func Command(f results.Failure, program string) string {
-	return cmp.Or(f.Repeat, ShellCommand(program, "replay", f.Trace))
-}
 
 func details(f results.Failure) string {
 	lines := slices.Concat([]string{f.Message}, f.Witness, []string{"", "build " + f.Build, Command(f, "squall")})

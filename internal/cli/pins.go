@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/squall/squall/internal/campaign"
 	"github.com/squall/squall/internal/runner"
@@ -88,39 +87,4 @@ func parseFaults(list string, scenarios []runner.Scenario) ([]string, error) {
 		}
 	}
 	return kinds, nil
-}
-
-// ReadSettings reads a YAML file of settings. Keys may be nested, or written with dots.
-func ReadSettings(path string) (map[string]string, error) { return readFile(path, parseSettings) }
-
-func parseSettings(content []byte) (map[string]string, error) {
-	var document yaml.Node
-	settings := map[string]string{}
-	err := decodeYAML(content, &document)
-	if err != nil || len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
-		return settings, err
-	}
-	return settings, flatten(document.Content[0], "", settings)
-}
-
-func flatten(node *yaml.Node, name string, into map[string]string) error {
-	_, repeated := into[name]
-	switch {
-	case node.Kind == yaml.MappingNode:
-		if len(node.Content) == 0 && strings.HasPrefix(name, limitsKey+".") {
-			into[name] = "" // a figure without bounds, for takeLimits to refuse
-		}
-		for pair := range slices.Chunk(node.Content, 2) {
-			if err := flatten(pair[1], strings.TrimPrefix(name+"."+pair[0].Value, "."), into); err != nil {
-				return err
-			}
-		}
-	case node.Kind != yaml.ScalarNode || name == "":
-		return fmt.Errorf("line %d: expected KEY: VALUE, with one plain value", node.Line)
-	case repeated:
-		return fmt.Errorf("line %d: %s is set twice", node.Line, name)
-	default:
-		into[name] = node.Value
-	}
-	return nil
 }

@@ -113,8 +113,6 @@ func printEvents(w io.Writer, result *results.Result) {
 	}
 }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.4fs", max(d, 0).Seconds()) }
-
 // suggest prints the commands that come after reading a failure's story.
 func (a *App) suggest(w io.Writer, t *opened, result *results.Result) {
 	// The commands round their times, perhaps upwards.

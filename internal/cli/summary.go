@@ -15,21 +15,11 @@ import (
 )
 
 const (
-	lineWidth = 110
 	// otherFailures of a kind get a line each, after the first.
 	otherFailures = 3
 	// mostUnreached probes are named. A few seeds leave too many to read.
 	mostUnreached = 16
 )
-
-func grouped[T int | uint64](n T) string { return results.Grouped(float64(n)) }
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
 
 func (a *App) printSummary(s *results.Summary, took time.Duration) {
 	w := a.Stdout
@@ -157,20 +147,4 @@ func printProbes(w io.Writer, probes map[string]int) {
 		printRow(w, "probes",
 			slices.Insert(counts(unreached), 0, fmt.Sprintf("%d of %d reached", len(probes)-len(unreached), len(probes)))...)
 	}
-}
-
-// printRow lists items after a label, over as many lines as they need.
-func printRow(w io.Writer, label string, items ...string) {
-	line := fmt.Sprintf("%-8s", label)
-	for i, item := range items {
-		if i < len(items)-1 {
-			item += ","
-		}
-		if i > 0 && len(line)+1+len(item) > lineWidth {
-			fmt.Fprintln(w, line)
-			line = strings.Repeat(" ", 8)
-		}
-		line += " " + item
-	}
-	fmt.Fprintln(w, line)
 }

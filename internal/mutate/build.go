@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,33 +14,6 @@ import (
 
 	"github.com/squall/squall/sim/mutant"
 )
-
-// At keeps the mutants in some places, each a FILE or a FILE:LINE. With no places it keeps them all.
-func At(mutants []*Mutant, places []string) []*Mutant {
-	return slices.DeleteFunc(slices.Clone(mutants), func(m *Mutant) bool {
-		return len(places) > 0 && !slices.ContainsFunc(places, m.isAt)
-	})
-}
-
-func (m *Mutant) isAt(place string) bool {
-	file, line, hasLine := strings.Cut(place, ":")
-	absolute, _ := filepath.Abs(file)
-	inFile := m.Path == absolute || strings.HasSuffix(m.Path, "/"+file)
-	return inFile && (!hasLine || line == strconv.Itoa(m.Line))
-}
-
-// Sample draws up to count mutants, each as likely as any other, and lists them in the order of the source.
-func Sample(mutants []*Mutant, seed uint64, count int) []*Mutant {
-	order := rand.New(rand.NewPCG(seed, 0)).Perm(len(mutants))
-	var sample []*Mutant
-	for _, i := range order[:min(count, len(order))] {
-		sample = append(sample, mutants[i])
-	}
-	slices.SortFunc(sample, func(a, b *Mutant) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.order, b.order))
-	})
-	return sample
-}
 
 // Program is a binary with mutants in it. Close it after use.
 type Program struct {
@@ -147,42 +119,3 @@ func rewrite(mutants []*Mutant) []byte {
 func (m *Mutant) Environment() []string {
 	return []string{fmt.Sprint(mutant.SwitchVariable, "=", m.Number)}
 }
-
-// Hits learns which mutants would make a difference to a program that has none switched on.
-type Hits struct {
-	file  *os.File
-	flags []byte
-}
-
-// NewHits makes the file that one program at a time reports to.
-func (p *Program) NewHits() (*Hits, error) {
-	file, err := os.CreateTemp(p.dir, "hits")
-	if err != nil {
-		return nil, err
-	}
-	h := &Hits{file: file, flags: make([]byte, len(p.Mutants)+1)}
-	return h, file.Truncate(int64(len(h.flags)))
-}
-
-// Environment has the program report here.
-func (h *Hits) Environment() []string {
-	return []string{mutant.SwitchVariable + "=0", mutant.HitsVariable + "=" + h.file.Name()}
-}
-
-// Take returns the numbers of the mutants that would have made a difference since its last call.
-func (h *Hits) Take() (numbers []int, err error) {
-	if _, err := h.file.ReadAt(h.flags, 0); err != nil {
-		return nil, err
-	}
-	for number, flag := range h.flags {
-		if flag != 0 {
-			numbers = append(numbers, number)
-		}
-	}
-	clear(h.flags)
-	_, err = h.file.WriteAt(h.flags, 0)
-	return numbers, err
-}
-
-// Close ends its use.
-func (h *Hits) Close() error { return h.file.Close() }
