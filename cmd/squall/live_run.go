@@ -57,33 +57,10 @@ func (o *liveOptions) newRun(command *cobra.Command) (*liveRun, error) {
 	return run, err
 }
 
-// liveClients is a process in which a workload's clients run.
-type liveClients struct {
-	*host.Process
-	env env.Env
-}
-
-func (r *liveRun) startClients() (clients liveClients, err error) {
+// startClients starts a process for the workload's clients to run in.
+func (r *liveRun) startClients() (*process, error) {
 	config := host.Config{Name: "squall live", Dir: r.dir, DNS: true}
-	clients.Process, err = new(host.Group).Start(config, func(e env.Env) { clients.env = e })
-	if err == nil {
-		clients.Do(func() {}) // by when env is set
-	}
-	return clients, err
-}
-
-// await runs a task until it or the context ends.
-func (c liveClients) await(ctx context.Context, task func(env.Task) error) error {
-	done := make(chan error, 1)
-	c.Do(func() {
-		c.env.Go(func(t env.Task) { done <- task(t) })
-	})
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return startProcess(new(host.Group), config, func(env.Env) {})
 }
 
 // play runs the load under the faults, and then the read-back. It leaves no client running.

@@ -115,22 +115,12 @@ func (s *site) startAll(settings *serveSettings, options serveOptions) (err erro
 	return s.startQueues(options.queues, settings.tokens)
 }
 
-// process is one of a site. Only its own loop may use env.
-type process struct {
-	*host.Process
-	env env.Env
-}
-
 func (s *site) start(name string, main func(env.Env)) (*process, error) {
 	return s.startIn(filepath.Join(s.dir, name), name, main)
 }
 
-func (s *site) startIn(dir, name string, main func(env.Env)) (p *process, err error) {
-	p = &process{}
-	p.Process, err = s.group.Start(host.Config{Name: name, Dir: dir, Log: s.log}, func(e env.Env) {
-		p.env = e
-		main(e)
-	})
+func (s *site) startIn(dir, name string, main func(env.Env)) (*process, error) {
+	p, err := startProcess(&s.group, host.Config{Name: name, Dir: dir, Log: s.log}, main)
 	if err != nil {
 		return nil, err
 	}
@@ -140,16 +130,7 @@ func (s *site) startIn(dir, name string, main func(env.Env)) (p *process, err er
 }
 
 // run waits for a task in a process, or for the end of the site.
-func (s *site) run(p *process, task func(env.Task) error) error {
-	done := make(chan error, 1)
-	p.Do(func() { p.env.Go(func(t env.Task) { done <- task(t) }) })
-	select {
-	case err := <-done:
-		return err
-	case <-s.life.Done():
-		return context.Cause(s.life)
-	}
-}
+func (s *site) run(p *process, task func(env.Task) error) error { return p.await(s.life, task) }
 
 func listen(flag, addr string) (net.Listener, error) {
 	name, number, err := net.SplitHostPort(addr)
