@@ -7,7 +7,6 @@ package mutate
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -18,7 +17,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"github.com/squall/squall/internal/subprocess"
 )
 
 // Go makes a go command, such as list or build.
@@ -48,13 +48,13 @@ func List(goCommand Go, args ...string) ([]Package, error) {
 	return packages, err
 }
 
-// run returns what a command prints. If it fails, the error has what it complained of.
+// run returns what a go command prints.
 func run(cmd *exec.Cmd) ([]byte, error) {
-	output, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return nil, fmt.Errorf("go %s: %s", cmd.Args[1], strings.TrimSpace(string(exit.Stderr)))
+	output, err := subprocess.Output(cmd)
+	if err != nil {
+		return nil, fmt.Errorf("go %s: %w", cmd.Args[1], err)
 	}
-	return output, err
+	return output, nil
 }
 
 // Find lists every mutant of the packages that the arguments of `go list` name.

@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"github.com/squall/squall/internal/atomicfile"
+	"github.com/squall/squall/internal/subprocess"
 )
 
 // supported has the releases of Go whose source the patches fit.
@@ -36,11 +37,9 @@ func Find(ctx context.Context, dir string) (Toolchain, error) {
 	var t Toolchain
 	cmd := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOMODCACHE", "GOFLAGS")
 	cmd.Dir = dir
-	out, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return t, fmt.Errorf("go env: %s", strings.TrimSpace(string(exit.Stderr)))
-	} else if err != nil {
-		return t, err
+	out, err := subprocess.Output(cmd)
+	if err != nil {
+		return t, fmt.Errorf("go env: %w", err)
 	}
 	return t, json.Unmarshal(out, &t)
 }

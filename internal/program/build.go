@@ -12,6 +12,7 @@ import (
 
 	"github.com/squall/squall/internal/overlay"
 	"github.com/squall/squall/internal/runner"
+	"github.com/squall/squall/internal/subprocess"
 )
 
 // Built is a program in a temporary folder. Remove it after use.
@@ -52,10 +53,10 @@ func (b *Built) compile(ctx context.Context, cover []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := output(build); err != nil || cover == nil || b.Test != nil {
+	if _, err := subprocess.Output(build); err != nil || cover == nil || b.Test != nil {
 		return err
 	}
-	tool, err := output(exec.CommandContext(ctx, "go", "tool", "-n", "covdata"))
+	tool, err := subprocess.Output(exec.CommandContext(ctx, "go", "tool", "-n", "covdata"))
 	b.covdata = strings.TrimSpace(string(tool))
 	return err
 }
@@ -113,7 +114,7 @@ func (b *Built) Profile(ctx context.Context, request runner.Request) (run runner
 		return run, nil
 	}
 	if b.Test == nil {
-		_, run.Err = output(exec.CommandContext(ctx, b.covdata, "textfmt", "-i", dir, "-o", path))
+		_, run.Err = subprocess.Output(exec.CommandContext(ctx, b.covdata, "textfmt", "-i", dir, "-o", path))
 	}
 	if run.Err == nil {
 		profile, run.Err = os.ReadFile(path)

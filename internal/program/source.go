@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/squall/squall/internal/runner"
+	"github.com/squall/squall/internal/subprocess"
 	"github.com/squall/squall/internal/trace"
 )
 
@@ -89,7 +90,7 @@ func find(ctx context.Context, s *Source, name string) (*Source, error) {
 	}
 	list := exec.CommandContext(ctx, "go", slices.Concat(args, s.tagFlags(false), []string{name})...)
 	list.Dir = s.dir
-	listed, err := output(list)
+	listed, err := subprocess.Output(list)
 	if err != nil {
 		return nil, err
 	}
@@ -122,17 +123,6 @@ func (s *Source) tagFlags(counted bool) []string {
 		return nil
 	}
 	return []string{"-tags=" + strings.TrimPrefix(tags, ",")}
-}
-
-// output runs the go command. Its error has what that printed.
-func output(cmd *exec.Cmd) ([]byte, error) {
-	var complaints strings.Builder
-	cmd.Stderr = &complaints
-	printed, err := cmd.Output()
-	if err != nil && complaints.Len() > 0 {
-		err = errors.New(strings.TrimSpace(complaints.String()))
-	}
-	return printed, err
 }
 
 // Package is the import path of the test or the command.
