@@ -3,7 +3,6 @@ package gotest
 import (
 	"flag"
 	"os"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -23,16 +22,7 @@ func identify(t *testing.T) *trace.Test {
 	calls.Lock()
 	defer calls.Unlock()
 	calls.made[t]++
-	test := &trace.Test{Name: t.Name(), Call: calls.made[t]}
-	if info, known := debug.ReadBuildInfo(); known {
-		test.Package = strings.TrimSuffix(info.Path, ".test")
-		for _, setting := range info.Settings {
-			if setting.Key == "-tags" {
-				test.Tags = setting.Value
-			}
-		}
-	}
-	return test
+	return trace.OwnTest(t.Name(), calls.made[t])
 }
 
 // serve makes the runs of the suite that started this process, and then ends the test.

@@ -68,13 +68,7 @@ func FindSelf(ctx context.Context) (*Source, error) {
 	if !known {
 		return nil, errors.New("this program does not know its own package")
 	}
-	self := &Source{}
-	for _, setting := range info.Settings {
-		if setting.Key == "-tags" {
-			self.tags = setting.Value
-		}
-	}
-	source, err := find(ctx, self, info.Path)
+	source, err := find(ctx, &Source{tags: trace.OwnTags()}, info.Path)
 	if err != nil {
 		return nil, fmt.Errorf("the source of %s is needed, so run this in its module: %w", info.Path, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strings"
 )
 
@@ -15,6 +16,29 @@ type Test struct {
 	// Name has any subtests after slashes. Call counts the test's calls of squall.Test, from one.
 	Name string `json:"name"`
 	Call int    `json:"call"`
+}
+
+// OwnTest names a test of this program.
+func OwnTest(name string, call int) *Test {
+	test := &Test{Name: name, Call: call, Tags: OwnTags()}
+	if info, known := debug.ReadBuildInfo(); known {
+		test.Package = strings.TrimSuffix(info.Path, ".test")
+	}
+	return test
+}
+
+// OwnTags are the build tags of this program, joined by commas.
+func OwnTags() string {
+	info, known := debug.ReadBuildInfo()
+	if !known {
+		return ""
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "-tags" {
+			return setting.Value
+		}
+	}
+	return ""
 }
 
 var (

@@ -2,8 +2,6 @@ package known
 
 import (
 	"path/filepath"
-	"runtime/debug"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,15 +16,14 @@ import (
 // suite draws the plans, which are the same for every release.
 type suite struct {
 	t        *testing.T
-	test     trace.Test
+	test     *trace.Test
 	scenario squall.Scenario
 }
 
 func newSuite(t *testing.T, test string, world func(*native.World)) *suite {
-	info, _ := debug.ReadBuildInfo()
 	return &suite{
 		t:    t,
-		test: trace.Test{Package: strings.TrimSuffix(info.Path, ".test"), Name: test, Call: 1},
+		test: trace.OwnTest(test, 1),
 		// native.Test draws under this name, so a seed here does what SQUALL_SEED does.
 		scenario: native.Scenario("test", world),
 	}

@@ -79,7 +79,7 @@ func (b *build) shrink(f *finding) {
 	path, err := filepath.Abs(filepath.Join(*traces, trace.FileName(b.test.Name+"-"+f.Name)+".json"))
 	must(b.t, err)
 	saved := small.Trace(f.first.Plan.Seed)
-	saved.Test = &b.test
+	saved.Test = b.test
 	must(b.t, saved.Write(path))
 	dir, err := filepath.Abs(".")
 	must(b.t, err)
