@@ -20,6 +20,8 @@ type node struct {
 	*raft.Raft
 	address raft.ServerAddress
 	wire    *raft.InmemTransport
+	// onHeartbeat is what the TCP transport calls for a heartbeat, on the connection's goroutine.
+	onHeartbeat func(raft.RPC)
 
 	mu      sync.Mutex
 	applied []string
@@ -139,6 +141,8 @@ func (l link) InstallSnapshot(
 	})
 	return errors.Join(err, errors.New("timed out"))
 }
+
+func (l link) SetHeartbeatHandler(handle func(raft.RPC)) { l.node.onHeartbeat = handle }
 
 func (link) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
 	return nil, raft.ErrPipelineReplicationNotSupported

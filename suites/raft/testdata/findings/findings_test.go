@@ -109,3 +109,44 @@ func TestUnknownCandidate(t *testing.T) {
 		}
 	})
 }
+
+// One voter of four is gone. The leader demotes itself, and is cut off for a while before anyone else has that entry.
+func TestDemotedLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leader, followers := start(t)
+		gone := newNode(t, "d")
+		connect(gone, leader)
+		must(t, leader.AddVoter("d", gone.address, 0, 0).Error())
+		leader.write(t, 1)
+		must(t, gone.Shutdown().Error())
+		disconnect(leader, followers...)
+		leader.DemoteVoter(raft.ServerID(leader.address), 0, 0)
+		time.Sleep(time.Minute)
+		connect(leader, followers...)
+		time.Sleep(10 * time.Minute)
+		if !slices.ContainsFunc(append(followers, leader), (*node).leads) {
+			t.Error("after ten minutes, three servers of four have elected nobody")
+		}
+	})
+}
+
+// An idle leader gets a heartbeat of its successor, which the test makes up, and then a command.
+func TestHeartbeatTerm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		old, others := start(t)
+		disconnect(old, others...)
+		successor, term := []byte(others[0].address), old.CurrentTerm()+1
+		old.locked(func() {
+			old.beforeStore = func(entries []*raft.Log) {
+				if entries[0].Term == term {
+					t.Errorf("the old leader has made an entry in its successor's term, %d", term)
+				}
+			}
+		})
+		header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: successor, Addr: successor}
+		heartbeat := &raft.AppendEntriesRequest{RPCHeader: header, Term: term}
+		old.onHeartbeat(raft.RPC{Command: heartbeat, RespChan: make(chan raft.RPCResponse, 1)})
+		old.Apply([]byte("command"), 0)
+		time.Sleep(time.Second)
+	})
+}
