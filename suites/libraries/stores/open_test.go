@@ -12,11 +12,44 @@ import (
 	_ "modernc.org/sqlite"
 )
 
+// createBolt makes a database appear whole or not at all. As bbolt's README warns, a power loss
+// while it initializes a file can corrupt that for good.
+func createBolt(path string) error {
+	dir, draft := filepath.Dir(path), path+".new"
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.RemoveAll(draft)); err != nil {
+		return err
+	}
+	db, err := bbolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	if err := db.Close(); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func syncDir(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
 func openBolt(dir string, sync bool) (store, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	path := filepath.Join(dir, "bolt.db")
+	_, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		err = createBolt(path)
+	}
+	if err == nil {
+		err = syncDir(dir) // an earlier process may have died just after the rename
+	}
+	if err != nil {
 		return store{}, err
 	}
-	db, err := bbolt.Open(filepath.Join(dir, "bolt.db"), 0o600, &bbolt.Options{NoSync: !sync})
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: !sync})
 	name := []byte("bucket")
 	return store{
 		put: func(key, value string) error {
