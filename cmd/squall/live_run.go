@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/squall/squall/checker"
-	"github.com/squall/squall/nemesis"
 	"github.com/squall/squall/sim/env"
 	"github.com/squall/squall/sim/host"
 	"github.com/squall/squall/workloads"
@@ -59,33 +57,10 @@ func (o *liveOptions) newRun(command *cobra.Command) (*liveRun, error) {
 	return run, err
 }
 
-// liveClients is a process in which a workload's clients run.
-type liveClients struct {
-	*host.Process
-	env env.Env
-}
-
-func (r *liveRun) startClients() (clients liveClients, err error) {
+// startClients starts a process for the workload's clients to run in.
+func (r *liveRun) startClients() (*process, error) {
 	config := host.Config{Name: "squall live", Dir: r.dir, DNS: true}
-	clients.Process, err = new(host.Group).Start(config, func(e env.Env) { clients.env = e })
-	if err == nil {
-		clients.Do(func() {}) // by when env is set
-	}
-	return clients, err
-}
-
-// await runs a task until it or the context ends.
-func (c liveClients) await(ctx context.Context, task func(env.Task) error) error {
-	done := make(chan error, 1)
-	c.Do(func() {
-		c.env.Go(func(t env.Task) { done <- task(t) })
-	})
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return startProcess(new(host.Group), config, func(env.Env) {})
 }
 
 // play runs the load under the faults, and then the read-back. It leaves no client running.
@@ -153,45 +128,4 @@ func (r *liveRun) cleanUp() error {
 		r.workload.CleanUp(clients.env, t)
 		return nil
 	})
-}
-
-// firedFault is a fault that struck. Its times are on the history's clock.
-type firedFault struct {
-	Kind string `json:"kind"`
-	// victim is nil for a fault of the user's.
-	*victim
-	At   nemesis.Duration `json:"at"`
-	Span nemesis.Duration `json:"span"`
-}
-
-type victim struct {
-	Server int  `json:"server"`
-	Leader bool `json:"leader"`
-}
-
-// faultLog is where a nemesis tells of its faults.
-type faultLog struct {
-	origin time.Time
-	stderr io.Writer
-	fired  []firedFault
-}
-
-func (l *faultLog) now() time.Duration { return time.Since(l.origin).Round(time.Millisecond) }
-
-func (l *faultLog) say(format string, args ...any) {
-	fmt.Fprintf(l.stderr, "%6.1fs %s\n", l.now().Seconds(), fmt.Sprintf(format, args...))
-}
-
-// ended records a fault that began at a time and lasted until now.
-func (l *faultLog) ended(kind string, hit *victim, at time.Duration) {
-	l.fired = append(l.fired, firedFault{kind, hit, nemesis.Duration(at), nemesis.Duration(l.now() - at)})
-}
-
-// sleep reports whether all of the time passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
