@@ -326,7 +326,7 @@ func (c *consumerClient) finish(t env.Task) {
 				s.ackAllButOldest(0)
 			}
 		}
-		if c.retired || c.finished() {
+		if c.retired || c.finished() && !c.othersMayBeBlocked() {
 			return
 		}
 		pause(t, lastTaken)
@@ -336,6 +336,12 @@ func (c *consumerClient) finish(t env.Task) {
 func (c *consumerClient) finished() bool {
 	behind := func(s *slot) bool { return s.seeking || !c.caughtUp(s.subscribe.Subscription) }
 	return c.producing == 0 && c.errands == 0 && !slices.ContainsFunc(c.slots, behind)
+}
+
+// othersMayBeBlocked reports whether another consumer awaits messages, which this one's backlog would block.
+func (c *consumerClient) othersMayBeBlocked() bool {
+	waits := func(other *consumerClient) bool { return !other.retired && !other.finished() }
+	return c.blocks && slices.ContainsFunc(c.consumers, waits)
 }
 
 // retire leaves the subscription to the verifier.
