@@ -32,6 +32,14 @@ var tightDeadlines = []string{"TestBatchMessageFlushing", "TestWaitForExclusiveP
 // racesItself starts a goroutine, and must cancel a context before that runs. No broker is involved.
 const racesItself = "TestMemLimitContextCancel"
 
+// sweepsItself reconnects just as the client sweeps its idle connections, which closes one that is still in its
+// handshake. The client then logs sweptHandshake, where a broker that hung up would give EOF.
+const (
+	sweepsItself   = "TestAutoCloseIdleConnection"
+	sweptHandshake = `"Failed to perform initial handshake" error="unable to read frame size: connection closed"`
+	sweepAttempts  = 4
+)
+
 // TestGoClientsOwnSuite runs the tests of pulsar-client-go's main package, each in its own process and against
 // a new server. Only the addresses in them are changed. It is not parallel, since it keeps the cores busy itself.
 func TestGoClientsOwnSuite(t *testing.T) {
@@ -68,6 +76,17 @@ func runSuiteTest(t *testing.T, binary, name, reasonToSkip string) {
 	if reasonToSkip != "" {
 		t.Skip(reasonToSkip)
 	}
+	printed, err := attemptSuiteTest(t, binary, name)
+	for range sweepAttempts - 1 {
+		if err != nil && name == sweepsItself && strings.Contains(printed, sweptHandshake) {
+			printed, err = attemptSuiteTest(t, binary, name)
+		}
+	}
+	require.NoError(t, err, "%s", printed)
+	require.Contains(t, printed, "--- PASS: "+name+" ", "it skipped itself")
+}
+
+func attemptSuiteTest(t *testing.T, binary, name string) (string, error) {
 	server := servetest.Start(t, t.TempDir(), suiteConfig)
 	test := exec.Command(binary, "-test.run=^"+name+"$", "-test.timeout=2m", "-test.v")
 	if name == racesItself {
@@ -76,8 +95,7 @@ func runSuiteTest(t *testing.T, binary, name, reasonToSkip string) {
 	test.Dir = filepath.Dir(binary)
 	test.Env = append(os.Environ(), suiteURLVariable+"=pulsar://"+server.Pulsar)
 	printed, err := test.CombinedOutput()
-	require.NoError(t, err, "%s", printed)
-	require.Contains(t, string(printed), "--- PASS: "+name+" ", "it skipped itself")
+	return string(printed), err
 }
 
 var (
