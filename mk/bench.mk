@@ -9,8 +9,8 @@ SLOWEST_RELEASED := epoch-before-history diff-on-unsaved-snap recipe-trusts-old-
 bench: bin/revisions/$(RELEASED)
 	go test ./bench -run Table -count=1 -timeout=1h -v -table -baseline $(CURDIR)/$< | grep -Ev '^ *(=== |--- PASS)'
 	@$(MAKE) --silent bench-native
-	@$(MAKE) --silent bugs BASELINE=$(RELEASED) BUGS='$(SLOWEST_RELEASED)' HUNT='-cpu 20s -hits 12'
 	@$(MAKE) --silent bench-etcd bench-txn
+	@$(MAKE) --silent bugs BASELINE=$(RELEASED) BUGS='$(SLOWEST_RELEASED)' HUNT='-cpu 60s -hits 6'
 
 bench-commands:
 	go test ./cmd/squall -run '^$$' -bench . -benchtime 1x -timeout=1h
